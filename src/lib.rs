@@ -1,0 +1,7 @@
+//! A fast, safe bulk importer for PostgreSQL.
+
+pub mod encode;
+pub mod model;
+pub mod pg;
+pub mod source;
+pub mod unpack;

@@ -1,0 +1,17 @@
+//! The few types that the stages share. This module imports no other.
+
+mod cell;
+mod column;
+mod counts;
+mod error;
+mod event;
+mod place;
+mod text;
+
+pub use cell::Cell;
+pub use column::{Column, ColumnType, NumericLimits};
+pub use counts::Counts;
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, Progress, Reporter};
+pub use place::{InputName, Place};
+pub use text::{counted, grouped, nearest, printable, quote_value};

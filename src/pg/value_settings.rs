@@ -1,0 +1,1 @@
+//! The session settings that decide how the server reads a value.
