@@ -34,6 +34,7 @@ pub struct Run {
     time_limit: Duration,
 }
 
+#[allow(clippy::wrong_self_convention)] // "As" names a role here, not a conversion.
 impl Run {
     /// `folder` is its working, home and temporary folder. It inherits only `PATH`.
     pub fn new(program: impl AsRef<OsStr>, folder: &Path) -> Self {
