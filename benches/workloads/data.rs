@@ -30,6 +30,17 @@ pub enum Source {
     FixedQuery(u64, String),
 }
 
+/// A command that cuts `data.csv` into so many files, each with the header.
+macro_rules! split_into {
+    ($files:literal) => {
+        concat!(
+            r#"mkdir "$OUT" && split -d -a 4 --additional-suffix .csv -n l/"#,
+            $files,
+            r#" --filter '{ [ "${FILE##*/}" = 0000.csv ] || head -n 1 data.csv; cat; } >"$FILE"' data.csv "$OUT/""#
+        )
+    };
+}
+
 /// Files made from `data.csv` by a command that writes `$OUT`. A file comes after those that it needs.
 const DERIVED: &[(&str, &str)] = &[
     ("data.zip", r#"zip -q "$OUT" data.csv"#),
@@ -39,22 +50,13 @@ const DERIVED: &[(&str, &str)] = &[
         r#"psql -XAtq -v ON_ERROR_STOP=1 -v FETCH_COUNT=10000 -o "$OUT" -c 'set search_path = pg_temp' \
            -f table.sql -c '\copy t from data.csv csv header' -c 'select row_to_json(t) from t'"#,
     ),
-    (
-        "many-files",
-        r#"mkdir "$OUT" && tail -n +2 data.csv |
-           split -d -a 4 -l $((($(wc -l <data.csv) + 4998) / 5000)) \
-             --filter '{ head -n 1 data.csv; cat; } >"$FILE.csv"' - "$OUT/""#,
-    ),
-    (
-        "split-csv",
-        r#"mkdir "$OUT" && split -d -a 3 -n "l/$(nproc)" \
-           --filter '{ [ "${FILE##*/}" = 000 ] || head -n 1 data.csv; cat; } >"$FILE"' data.csv "$OUT/""#,
-    ),
+    ("many-files", split_into!("5000")),
+    ("split-csv", split_into!("$(nproc)")),
     (
         "split-binary",
         r#"mkdir "$OUT" && for part in split-csv/*; do
              psql -Xq -v ON_ERROR_STOP=1 -c 'set search_path = pg_temp' -f table.sql \
-               -c "\\copy t from $part csv header" -c "\\copy t to $OUT/${part##*/} (format binary)" || exit
+               -c "\\copy t from $part csv header" -c "\\copy t to $OUT/$(basename $part .csv) (format binary)" || exit
            done"#,
     ),
     // The rest are for lineitem, whose 4th field ends its key and whose 5th is the quantity.

@@ -56,7 +56,7 @@ fn headlines() -> Vec<Workload> {
         "events",
         "id text, kind text, payload text",
         1_000_000,
-        &format!("md5(i::text) as id, 'kind-' || i % 20 as kind, {} as payload", json_array(6)),
+        &format!("md5(i::text) as id, 'kind-' || i % 20 as kind, {} as payload", json_array(7)),
     );
     vec![
         Workload::new("heap", lineitem(1.0)).also(duckdb()).also(pgloader("")),
@@ -101,12 +101,12 @@ fn shapes() -> Vec<Workload> {
     let shape =
         |name, columns: &str, rows, select: &str| Workload::new(name, query(name, columns, rows, select));
     vec![
-        shape("floats", &floats.0, 30_000, &floats.1),
-        shape("logs", log_columns, 1_500_000, logs),
-        shape("arrays", "id int, counts int[], tags text[], point float8[]", 500_000, arrays),
-        shape("non-ascii", "id int, name text, body text", 1_000_000, prose),
-        shape("jsonb", "id int, document jsonb", 8_000, &documents),
-        shape("server-parsed", "id int, span int8range, stay daterange, note text", 1_200_000, ranges),
+        shape("floats", &floats.0, 45_000, &floats.1),
+        shape("logs", log_columns, 2_000_000, logs),
+        shape("arrays", "id int, counts int[], tags text[], point float8[]", 900_000, arrays),
+        shape("non-ascii", "id int, name text, body text", 1_600_000, prose),
+        shape("jsonb", "id int, document jsonb", 18_000, &documents),
+        shape("server-parsed", "id int, span int8range, stay daterange, note text", 2_200_000, ranges),
         Workload::new("partitions", lineitem(SHORT)).table(partitions),
         Workload::new("tiny-files", lineitem(SHORT / 2.0)).load("many-files").instead(psql_each_file()),
         Workload::new("100-rows", hundred_rows).against([psql_copy("data.csv")]),
@@ -203,7 +203,7 @@ fn query(name: &'static str, columns: &str, rows: u64, select: &str) -> Data {
     Data { name, columns: columns.to_owned(), source: Source::Query(rows, select.to_owned()) }
 }
 
-/// SQL for a JSON array of objects, each of about 90 bytes in CSV.
+/// SQL for a JSON array of objects, each of about 80 bytes in CSV.
 fn json_array(objects: u32) -> String {
     format!(
         "(select jsonb_agg(jsonb_build_object('sku', left(md5((i + n)::text), 8), 'count', (i + n) % 97, \
