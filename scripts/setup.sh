@@ -3,14 +3,14 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 root=$PWD
-PATH=$PATH:/usr/sbin:${CARGO_HOME:-$HOME/.cargo}/bin
+PATH=$PATH:/usr/sbin:${CARGO_HOME:-~/.cargo}/bin
 
 # Under root the server runs as another user, who can't enter root's home.
 if [ "$(id -u)" = 0 ]; then
     cache=${PGHAUL_CACHE:-/var/cache/pghaul}
     umask 022
 else
-    cache=${PGHAUL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pghaul}
+    cache=${PGHAUL_CACHE:-${XDG_CACHE_HOME:-~/.cache}/pghaul}
 fi
 
 # Nothing here may reach the caller's own databases or buckets.
