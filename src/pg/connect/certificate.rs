@@ -11,7 +11,8 @@ use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{
-    CertificateDer, CertificateRevocationListDer, ServerName, SignatureVerificationAlgorithm, UnixTime,
+    CertificateDer, CertificateRevocationListDer, ServerName, SignatureVerificationAlgorithm,
+    SubjectPublicKeyInfoDer, UnixTime,
 };
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use x509_cert::der::asn1::AnyRef;
@@ -142,13 +143,21 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Verdict<HandshakeSignatureValid> {
-        let key = parse(leaf)?.tbs_certificate.subject_public_key_info.to_der().map_err(bad_encoding)?;
-        rustls::crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signed, &self.algorithms)
+        rustls::crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &public_key(leaf)?,
+            signed,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+pub(super) fn public_key(certificate: &CertificateDer<'_>) -> Verdict<SubjectPublicKeyInfoDer<'static>> {
+    Ok(parse(certificate)?.tbs_certificate.subject_public_key_info.to_der().map_err(bad_encoding)?.into())
 }
 
 fn parse(certificate: &CertificateDer<'_>) -> Verdict<Certificate> {

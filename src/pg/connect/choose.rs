@@ -133,11 +133,11 @@ impl Search<'_> {
             _ => &[true],
         };
         let mut next = Next::OtherHost;
+        let mut failed_tls = None;
         for &asks_for_tls in ways {
             let traffic = Traffic::new();
-            let outcome = self
-                .log_in(Dialer::new(self.settings.clone(), address.clone(), asks_for_tls), password, &traffic)
-                .await;
+            let dialer = Dialer::new(self.settings.clone(), address.clone(), asks_for_tls);
+            let outcome = self.log_in(dialer, password, &traffic).await;
             let (encrypted, login) = {
                 let state = traffic.state();
                 (state.encrypted, state.login)
@@ -145,34 +145,38 @@ impl Search<'_> {
             let place = format!("{address}{}", if encrypted { " with TLS" } else { "" });
             let error = match outcome {
                 Ok(found) => {
+                    if let Some(cause) = failed_tls {
+                        self.reporter.notice(format!(
+                            "the connection is not encrypted, which sslmode=prefer allows: {cause}"
+                        ));
+                    }
                     self.reporter.detail(format!("connected to {place} as {}", self.settings.user));
                     return Ok(found);
                 }
                 Err(error) => error,
             };
-            let asked = login.is_some_and(|login| {
-                login != Login::Unasked && self.settings.allowed_logins.contains(&login)
-            });
-            if asked && password.is_none() {
-                let missing = lost(format!("the server asks for the password of {}", self.settings.user))
-                    .with_hint("put it in ~/.pgpass or PGPASSWORD, or run on a terminal without -w");
+            let allowed = &self.settings.allowed_logins;
+            if password.is_none()
+                && login.is_some_and(|login| login != Login::Unasked && allowed.contains(&login))
+            {
+                let missing =
+                    Error::refused(format!("the server asks for the password of {}", self.settings.user))
+                        .with_hint("put it in ~/.pgpass or PGPASSWORD, or run on a terminal without -w");
                 self.failures.push((place, missing));
-                next = Next::Password;
-            } else {
-                let unreachable = error.kind() == ErrorKind::ConnectionLost && error.sqlstate().is_none();
-                let moves_on = unreachable || has_code(&error, &SqlState::CANNOT_CONNECT_NOW);
-                // Once the server has accepted who we are, encryption was not the trouble.
-                let settled =
-                    error.sqlstate().is_some_and(|code| !code.starts_with("28") && !code.starts_with("08"));
-                self.failures.push((place, error));
-                if next != Next::Password {
-                    next = if moves_on { Next::OtherHost } else { Next::Stop };
-                }
-                if settled || (unreachable && !encrypted) {
-                    break;
-                }
+                return Err(Next::Password);
             }
-            if asks_for_tls && !encrypted {
+            let unreachable = error.kind() == ErrorKind::ConnectionLost && error.sqlstate().is_none();
+            if !unreachable && !has_code(&error, &SqlState::CANNOT_CONNECT_NOW) {
+                next = Next::Stop;
+            }
+            let other_way_may_do = match error.sqlstate() {
+                // Only the login depends on encryption. Poolers refuse one with class 08.
+                Some(code) => code.starts_with("28") || code.starts_with("08"),
+                None => encrypted || !unreachable,
+            };
+            failed_tls = (encrypted && error.sqlstate().is_none()).then(|| error.message().to_owned());
+            self.failures.push((place, error));
+            if !other_way_may_do || encrypted != asks_for_tls {
                 break;
             }
         }
@@ -199,7 +203,7 @@ impl Search<'_> {
         let progress = |error: &Error| match error.sqlstate() {
             Some("28000") => 1,
             Some(_) => 3,
-            None if error.kind() == ErrorKind::Refused || error.message().contains("password") => 2,
+            None if error.kind() == ErrorKind::Refused => 2,
             None => 0,
         };
         let Some((place, error)) = self.failures.iter().rev().max_by_key(|(_, error)| progress(error)) else {

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
 use bytes::BytesMut;
+use postgres_protocol::message::frontend;
 use rustls::CertificateError;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
-use tokio_postgres::tls::{MakeTlsConnect, TlsConnect, TlsStream};
+use tokio_postgres::tls::{ChannelBinding, MakeTlsConnect, TlsConnect, TlsStream};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::error::lost;
@@ -59,19 +60,32 @@ impl Dialer {
         Self { settings, address, asks_for_tls, connector: OnceLock::new() }
     }
 
+    /// A connection on which the start-up message has been sent. The driver's own has no room for
+    /// `PGTZ` and `PGDATESTYLE`, except inside `options`, which poolers refuse.
+    pub async fn start_up(&self, traffic: Arc<Traffic>) -> Result<Tapped> {
+        let Settings { user, dbname, parameters, allowed_logins, .. } = &*self.settings;
+        let parameters = parameters.iter().map(|(name, value)| (*name, value.as_str()));
+        let mut message = BytesMut::new();
+        frontend::startup_message(
+            parameters.chain([("user", &**user), ("database", &**dbname)]),
+            &mut message,
+        )
+        .map_err(|cause| Error::refused(format!("cannot send the connection settings: {cause}")))?;
+        let (mut transport, binding) = self.dial(&traffic).await?;
+        transport.write_all(&message).await.map_err(unreachable)?;
+        Ok(Tapped::new(transport, binding, allowed_logins.clone(), traffic))
+    }
+
     /// A connection that is ready for its start-up message or a cancel request.
-    pub async fn dial(&self, traffic: Arc<Traffic>) -> Result<Tapped> {
+    pub async fn dial(&self, traffic: &Traffic) -> Result<(Box<dyn Transport>, Option<ChannelBinding>)> {
         let tls = &self.settings.tls;
-        let tapped = |transport, binding| {
-            Tapped::new(transport, binding, self.settings.allowed_logins.clone(), traffic.clone())
-        };
         let mut socket = self.open().await.map_err(unreachable)?;
         let (Address::Tcp { host, address }, true) = (&self.address, self.asks_for_tls) else {
-            return Ok(tapped(socket, None));
+            return Ok((socket, None));
         };
         match if tls.direct { b'S' } else { ask_for_tls(&mut socket).await.map_err(unreachable)? } {
             b'S' => traffic.state().encrypted = true,
-            b'N' if tls.mode < SslMode::Require => return Ok(tapped(socket, None)),
+            b'N' if tls.mode < SslMode::Require => return Ok((socket, None)),
             b'N' => return Err(Error::refused("the server does not offer TLS, which sslmode requires")),
             _ => {
                 return Err(Error::refused(
@@ -89,7 +103,7 @@ impl Dialer {
             MakeTlsConnect::<Box<dyn Transport>>::make_tls_connect(&mut connector, &announced);
         let stream = handshake.connect(socket).await.map_err(|cause| failed_handshake(&cause, host))?;
         let binding = stream.channel_binding();
-        Ok(tapped(Box::new(stream), Some(binding)))
+        Ok((Box::new(stream), Some(binding)))
     }
 
     /// Whether anything answers at the address. It takes no login, so a pooler never queues it.
@@ -120,7 +134,7 @@ impl Dialer {
 /// Reads exactly one byte, so nothing that was sent in the clear can pass for encrypted.
 async fn ask_for_tls(socket: &mut Box<dyn Transport>) -> io::Result<u8> {
     let mut request = BytesMut::new();
-    postgres_protocol::message::frontend::ssl_request(&mut request);
+    frontend::ssl_request(&mut request);
     socket.write_all(&request).await?;
     socket.read_u8().await
 }

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io;
 
-use tokio_postgres::error::{DbError, SqlState};
+use tokio_postgres::error::{DbError, Severity, SqlState};
 
 use crate::model::{Error, ErrorKind};
 
@@ -38,14 +38,10 @@ pub(super) fn lost(message: impl Into<String>) -> Error {
 
 fn from_server(refusal: &DbError) -> Error {
     let code = refusal.code().code();
+    // The session ends after these, which include a shutdown and the idle timeouts.
+    let is_fatal = matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic));
     let kind = match code.get(..2) {
-        _ if matches!(code, "57P01" | "57P02" | "57P03") => ErrorKind::ConnectionLost,
-        _ if is_fatal(
-            refusal.parsed_severity().map(|s| s.to_string()).as_deref().unwrap_or(refusal.severity()),
-        ) =>
-        {
-            ErrorKind::ConnectionLost
-        }
+        _ if is_fatal || matches!(code, "57P01" | "57P02" | "57P03") => ErrorKind::ConnectionLost,
         Some("08") => ErrorKind::ConnectionLost,
         Some("22" | "23") => ErrorKind::BadData,
         _ => ErrorKind::Server,
@@ -54,16 +50,12 @@ fn from_server(refusal: &DbError) -> Error {
     annotated(error, refusal.detail(), refusal.hint(), refusal.column())
 }
 
-fn is_fatal(severity: &str) -> bool {
-    matches!(severity, "FATAL" | "PANIC")
-}
-
 /// The error in the body of an ErrorResponse, if the server closes the connection after it.
 pub(super) fn from_fatal(body: &[u8]) -> Option<Error> {
     let field = |tag: &[u8]| {
         body.split(|&byte| byte == 0).find_map(|field| field.strip_prefix(tag)).map(String::from_utf8_lossy)
     };
-    is_fatal(&field(b"V").or_else(|| field(b"S"))?).then_some(())?;
+    field(b"V").or_else(|| field(b"S")).filter(|severity| severity == "FATAL" || severity == "PANIC")?;
     Some(lost(field(b"M")?).with_sqlstate(field(b"C")?))
 }
 

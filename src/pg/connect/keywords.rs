@@ -42,7 +42,6 @@ const KEYWORDS: &[(&str, Option<&str>)] = &[
     ("replication", None),
     ("require_auth", Some("PGREQUIREAUTH")),
     ("requirepeer", Some("PGREQUIREPEER")),
-    ("requiressl", Some("PGREQUIRESSL")),
     ("service", Some("PGSERVICE")),
     ("ssl_max_protocol_version", Some("PGSSLMAXPROTOCOLVERSION")),
     ("ssl_min_protocol_version", Some("PGSSLMINPROTOCOLVERSION")),
@@ -61,6 +60,8 @@ const KEYWORDS: &[(&str, Option<&str>)] = &[
     ("target_session_attrs", Some("PGTARGETSESSIONATTRS")),
     ("tcp_user_timeout", None),
     ("user", Some("PGUSER")),
+    // An old spelling of sslmode=require. It comes last, so that PGSSLMODE wins.
+    ("requiressl", Some("PGREQUIRESSL")),
 ];
 
 /// The settings whose values messages quote, ours or the server's.

@@ -41,17 +41,12 @@ impl Pool {
         let mut config = Config::new();
         config
             .user(&settings.user)
-            .dbname(&settings.dbname)
-            .application_name(&settings.application_name)
             .channel_binding(settings.channel_binding)
             // Not the user's settings: these make the driver leave the whole opening to `Opening`.
             .ssl_mode(SslMode::Require)
             .ssl_negotiation(SslNegotiation::Direct);
         if let Some(password) = password {
             config.password(password);
-        }
-        if let Some(options) = &settings.server_options {
-            config.options(options);
         }
         let dialer = Arc::new(dialer);
         let manager = Manager::from_connect(config, Connector(dialer.clone()), ManagerConfig::default());
@@ -106,7 +101,7 @@ impl Pool {
         let mut request = BytesMut::new();
         postgres_protocol::message::frontend::cancel_request(pid, secret, &mut request);
         let exchange = async {
-            let mut stream = self.dialer.dial(Traffic::new()).await.ok()?;
+            let (mut stream, _) = self.dialer.dial(&Traffic::new()).await.ok()?;
             stream.write_all(&request).await.ok()?;
             stream.flush().await.ok()?;
             // The server closes once it has acted. PgBouncer drops a request whose sender leaves first.
@@ -152,6 +147,6 @@ impl TlsConnect<Empty> for Opening {
     type Future = BoxFuture<'static, Result<Tapped>>;
 
     fn connect(self, _: Empty) -> Self::Future {
-        Box::pin(async move { self.dialer.dial(self.traffic).await })
+        Box::pin(async move { self.dialer.start_up(self.traffic).await })
     }
 }

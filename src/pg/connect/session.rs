@@ -84,8 +84,9 @@ impl Session {
     }
 
     pub async fn commit(&self) -> Result<()> {
+        self.loan.traffic.state().committed = false;
         self.end("COMMIT").await?;
-        if self.loan.traffic.state().last_tag_was_rollback {
+        if !self.loan.traffic.state().committed {
             let message = "the server rolled the transaction back, because a statement in it had failed";
             return Err(Error::new(ErrorKind::Server, message));
         }

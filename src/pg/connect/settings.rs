@@ -25,8 +25,8 @@ pub(super) struct Settings {
     pub dbname: String,
     pub password: Option<String>,
     pub password_file: Option<PathBuf>,
-    pub application_name: String,
-    pub server_options: Option<String>,
+    /// What the start-up message sets, besides the user and the database.
+    pub parameters: Vec<(&'static str, String)>,
     pub channel_binding: ChannelBinding,
     pub allowed_logins: Vec<Login>,
     pub wanted: Wanted,
@@ -88,15 +88,13 @@ impl Settings {
             ("standby", Wanted::Standby),
             ("prefer-standby", Wanted::PreferStandby),
         ];
-        let name = keywords.get("application_name").or(keywords.get("fallback_application_name"));
         Ok(Self {
             hosts: hosts(keywords)?,
             dbname: keywords.get("dbname").unwrap_or(&user).to_owned(),
             user,
             password: keywords.get("password").map(str::to_owned),
             password_file: keywords.file("passfile", ".pgpass"),
-            application_name: name.unwrap_or("pghaul").to_owned(),
-            server_options: server_options(keywords),
+            parameters: parameters(keywords),
             channel_binding: keywords.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
             allowed_logins: allowed_logins(keywords)?,
             wanted: keywords.choice("target_session_attrs", &kinds)?.unwrap_or(Wanted::Any),
@@ -172,17 +170,19 @@ fn keepalive(keywords: &Keywords) -> Result<Option<TcpKeepalive>> {
     Ok((keywords.number("keepalives")? != Some(0)).then_some(keepalive))
 }
 
-/// `options`, and the two variables that change how the server reads dates and times.
-fn server_options(keywords: &Keywords) -> Option<String> {
-    let mut options: Vec<_> = keywords.get("options").map(str::to_owned).into_iter().collect();
-    for (variable, setting) in [("PGTZ", "TimeZone"), ("PGDATESTYLE", "DateStyle")] {
-        let value = env::var(variable).unwrap_or_default();
-        if !value.is_empty() && !value.eq_ignore_ascii_case("default") {
-            let escaped = value.replace('\\', "\\\\").replace(char::is_whitespace, "\\ ");
-            options.push(format!("-c {setting}={escaped}"));
-        }
-    }
-    (!options.is_empty()).then(|| options.join(" "))
+fn parameters(keywords: &Keywords) -> Vec<(&'static str, String)> {
+    let name = keywords.get("application_name").or(keywords.get("fallback_application_name"));
+    let variable = |name| {
+        env::var(name).ok().filter(|value| !value.is_empty() && !value.eq_ignore_ascii_case("default"))
+    };
+    let parameters = [
+        ("application_name", Some(name.unwrap_or("pghaul").to_owned())),
+        ("client_encoding", Some("UTF8".to_owned())),
+        ("options", keywords.get("options").map(str::to_owned)),
+        ("datestyle", variable("PGDATESTYLE")),
+        ("timezone", variable("PGTZ")),
+    ];
+    parameters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 /// `require_auth` lists either the allowed methods or, each after a `!`, the forbidden ones.

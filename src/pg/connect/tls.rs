@@ -12,7 +12,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::certificate::Verifier;
+use super::certificate::{Verifier, public_key};
 use super::keywords::Keywords;
 use crate::model::{Error, Result};
 
@@ -119,7 +119,15 @@ impl TlsSettings {
                 let key = provider.key_provider.load_private_key(self.private_key()?).map_err(|cause| {
                     Error::refused(format!("cannot use the client's private key: {cause}"))
                 })?;
-                let identity = CertifiedKey::new(read_pem("client certificate", path)?, key);
+                let chain: Vec<CertificateDer> = read_pem("client certificate", path)?;
+                let certified = chain.first().and_then(|leaf| public_key(leaf).ok());
+                if certified.zip(key.public_key()).is_some_and(|(certified, own)| certified != own) {
+                    let (key, path) = (shown(&self.key), path.display());
+                    return Err(Error::refused(format!(
+                        "the private key {key} does not belong to the certificate {path}"
+                    )));
+                }
+                let identity = CertifiedKey::new(chain, key);
                 builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
             }
         };

@@ -34,7 +34,8 @@ pub(super) struct State {
     pub key: (i32, i32),
     /// The process that serves the open transaction, and how long it waits for a lock.
     pub transaction: Option<(i32, Duration)>,
-    pub last_tag_was_rollback: bool,
+    /// Whether the latest statement to complete did so as a COMMIT.
+    pub committed: bool,
     /// When bytes last came in.
     pub heard: Instant,
     /// When bytes last came in or went out.
@@ -56,7 +57,7 @@ impl Traffic {
             login: None,
             key: (0, 0),
             transaction: None,
-            last_tag_was_rollback: false,
+            committed: false,
             heard: Instant::now(),
             moved: Instant::now(),
             busy_since: Instant::now(),
@@ -124,7 +125,7 @@ impl State {
                 _ => {}
             },
             tags::BACKEND_KEY_DATA_TAG => self.key = numbers.next().zip(numbers.next()).unwrap_or_default(),
-            tags::COMMAND_COMPLETE_TAG => self.last_tag_was_rollback = body == b"ROLLBACK\0",
+            tags::COMMAND_COMPLETE_TAG => self.committed = body == b"COMMIT\0",
             tags::COPY_IN_RESPONSE_TAG => {
                 // The server passes over the Sync that came with the COPY statement.
                 self.answers_due = self.answers_due.saturating_sub(1);
@@ -184,6 +185,8 @@ pub(super) struct Tapped {
     traffic: Arc<Traffic>,
     incoming: Messages,
     outgoing: Messages,
+    /// The driver's first write is its start-up message, which `Dialer` has already sent in its own words.
+    skips_write: bool,
 }
 
 impl Tapped {
@@ -193,15 +196,14 @@ impl Tapped {
         allowed_logins: Vec<Login>,
         traffic: Arc<Traffic>,
     ) -> Self {
-        // The start-up message alone has no tag, so it is lent one.
-        let outgoing = Messages { start: vec![0], body_left: 0 };
         Self {
             transport,
             binding: binding.into(),
             allowed_logins,
             traffic,
             incoming: Messages::default(),
-            outgoing,
+            outgoing: Messages::default(),
+            skips_write: true,
         }
     }
 }
@@ -236,6 +238,9 @@ impl AsyncRead for Tapped {
 impl AsyncWrite for Tapped {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
+        if std::mem::take(&mut this.skips_write) {
+            return Poll::Ready(Ok(bytes.len()));
+        }
         let outcome = Pin::new(&mut this.transport).poll_write(cx, bytes);
         let mut state = this.traffic.state();
         state.write_blocked = outcome.is_pending();
