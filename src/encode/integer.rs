@@ -1,0 +1,47 @@
+use super::scanner::{Scanner, trim};
+use super::{Declined, Encoded, digits, field, numeric};
+
+#[inline(always)]
+pub fn put_int2(value: i64, out: &mut Vec<u8>) -> Encoded {
+    let value = i16::try_from(value).map_err(|_| Declined::Invalid("is out of range for smallint"))?;
+    field::put(value.to_be_bytes(), out)
+}
+
+#[inline(always)]
+pub fn put_int4(value: i64, out: &mut Vec<u8>) -> Encoded {
+    let value = i32::try_from(value).map_err(|_| Declined::Invalid("is out of range for integer"))?;
+    field::put(value.to_be_bytes(), out)
+}
+
+#[inline(always)]
+pub fn put_int8(value: i64, out: &mut Vec<u8>) -> Encoded {
+    field::put(value.to_be_bytes(), out)
+}
+
+#[inline(always)]
+pub fn parse(text: &[u8]) -> Result<i64, Declined> {
+    match digits::value(text) {
+        Some(value) => Ok(value as i64),
+        None => parse_signed(text),
+    }
+}
+
+#[inline(never)]
+fn parse_signed(text: &[u8]) -> Result<i64, Declined> {
+    let mut scanner = Scanner(trim(text));
+    let sign = if scanner.minus() { -1 } else { 1 };
+    if let Some(value) = digits::value(scanner.0) {
+        return Ok(sign * value as i64);
+    }
+    let unsigned = scanner.0;
+    if scanner.digits().is_empty() || !scanner.is_done() {
+        return Err(match numeric::Decimal::parse(text) {
+            Some(_) => Declined::Invalid("is not written as a whole number"),
+            None => numeric::not_decimal(text),
+        });
+    }
+    unsigned
+        .iter()
+        .try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0')))
+        .ok_or(Declined::Invalid("is out of range even for bigint"))
+}
