@@ -1,0 +1,113 @@
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use super::archive::Archive;
+use super::member::Member;
+use super::signature::{self, Packing};
+use super::{Meter, Stream};
+use crate::model::{InputName, Result};
+use crate::source::{Object, ReadAt, spool};
+
+/// About how much gzip and zstd shrink CSV.
+const USUAL_RATIO: u64 = 4;
+
+/// One file or zip member. It holds no file descriptor and no buffer.
+#[derive(Clone)]
+pub struct Input(Arc<Parts>);
+
+struct Parts {
+    name: InputName,
+    content: Content,
+    /// As the first bytes tell, or else the name.
+    packing: Packing,
+    /// The copy that gives random access to an input that can be read only once.
+    spooled: OnceLock<Result<Arc<dyn ReadAt>>>,
+}
+
+pub(super) enum Content {
+    Whole(Arc<dyn Object>),
+    Member(Arc<Archive>, Member),
+}
+
+impl Input {
+    pub(super) fn new(name: InputName, content: Content, packing: Packing) -> Self {
+        Self(Arc::new(Parts { name, content, packing, spooled: OnceLock::new() }))
+    }
+
+    pub fn name(&self) -> &InputName {
+        &self.0.name
+    }
+
+    /// In lower case, and under any suffix of compression: `csv` for `a.CSV.gz`.
+    pub fn extension(&self) -> Option<String> {
+        let (name, outer) = (self.name().as_str(), self.object().name());
+        let member = name.strip_prefix(&**outer).and_then(|rest| rest.strip_prefix(':'));
+        // The name of `a.tsv.zip` also speaks for a member that has no extension.
+        member.and_then(signature::extension).or_else(|| signature::extension(outer)).map(str::to_lowercase)
+    }
+
+    pub fn stored_size(&self) -> Option<u64> {
+        match &self.0.content {
+            Content::Whole(object) => object.size(),
+            Content::Member(_, member) => Some(member.stored_size),
+        }
+    }
+
+    /// The unpacked size, estimated for gzip and zstd.
+    pub fn size_hint(&self) -> Option<u64> {
+        let size = match &self.0.content {
+            Content::Whole(object) => object.size()?,
+            Content::Member(_, member) => member.size,
+        };
+        Some(if self.0.packing == Packing::Plain { size } else { size.saturating_mul(USUAL_RATIO) })
+    }
+
+    /// False for standard input, pipes and readers, whose second `open` fails.
+    pub fn can_reread(&self) -> bool {
+        self.object().can_reread()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.object().is_remote()
+    }
+
+    /// Fails, then or later, if the input is no longer what it was when it was listed.
+    pub fn open(&self) -> Result<Stream> {
+        let meter = Meter::default();
+        let bytes = match &self.0.content {
+            Content::Whole(object) => object.open().map(|bytes| Box::new(meter.count(bytes)) as _),
+            Content::Member(archive, member) => archive.bytes().and_then(|bytes| member.open(bytes, &meter)),
+        };
+        bytes
+            .and_then(|bytes| Stream::new(self.name().clone(), bytes, self.size_hint(), meter))
+            .map_err(|error| error.at(self.name().whole()))
+    }
+
+    /// The unpacked bytes at any position. What is compressed, or can only be read from its start,
+    /// is copied to a temporary file first.
+    pub fn random_access(&self) -> Result<Arc<dyn ReadAt>> {
+        let access = || {
+            if let (Content::Whole(object), Packing::Plain) = (&self.0.content, self.0.packing)
+                && let Some(bytes) = object.random_access()?
+            {
+                return Ok(bytes);
+            }
+            let copy = || spool(self.open()?);
+            if self.can_reread() { copy() } else { self.0.spooled.get_or_init(copy).clone() }
+        };
+        access().map_err(|error| error.at(self.name().whole()))
+    }
+
+    fn object(&self) -> &dyn Object {
+        match &self.0.content {
+            Content::Whole(object) => &**object,
+            Content::Member(archive, _) => &*archive.object,
+        }
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Input").field(&self.name().as_str()).finish()
+    }
+}
