@@ -10,6 +10,8 @@ pub struct Column {
     pub has_default: bool,
     /// Computed by the server, so never loaded.
     pub generated: bool,
+    /// The type has no encoder, and the server's parser takes `""` as a value of it.
+    pub parser_takes_empty: bool,
 }
 
 impl Column {
@@ -22,6 +24,7 @@ impl Column {
             not_null: false,
             has_default: false,
             generated: false,
+            parser_takes_empty: false,
         }
     }
 

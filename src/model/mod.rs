@@ -6,6 +6,7 @@ mod counts;
 mod error;
 mod event;
 mod place;
+mod reject;
 mod text;
 
 pub use cell::Cell;
@@ -14,4 +15,5 @@ pub use counts::Counts;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Progress, Reporter};
 pub use place::{InputName, Place};
-pub use text::{counted, grouped, nearest, printable, quote_value};
+pub use reject::{Provenance, Reject};
+pub use text::{counted, grouped, nearest, printable, quote_value, shell_word};

@@ -29,6 +29,12 @@ pub fn quote_value(value: impl AsRef<[u8]>) -> String {
     }
 }
 
+/// An argument for a suggested command, safe to paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-=./:@".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+}
+
 /// `1,234,567`
 pub fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()

@@ -1,0 +1,96 @@
+//! What every format gives to the next stage.
+
+use std::ops::ControlFlow;
+
+use encoding_rs::Encoding;
+
+use crate::model::{Cell, Column, Error};
+
+/// Small enough to stay in a core's cache from reading to encoding, and large enough that handing
+/// it between threads costs nothing that shows.
+pub const CHUNK_BYTES: usize = 256 * 1024;
+
+/// Far above the 1,600 columns that a table can have, to leave room for ignored fields.
+pub const MAX_FIELDS: usize = 20_000;
+
+/// The fields of an input.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header {
+    /// A name for each field; empty where it has none. No names at all for an empty input.
+    pub names: Vec<String>,
+    /// Whether the names come from a row of the input, which might really be data.
+    pub is_row: bool,
+    /// The line of that row, or of the first record.
+    pub line: u64,
+    /// A column for each field, if the format has types of its own.
+    pub types: Option<Vec<Column>>,
+    /// What was detected that isn't the default, each as a phrase: "semicolons between fields".
+    pub findings: Vec<String>,
+    /// The whole dialect in words, for `--dry-run`.
+    pub dialect: String,
+    /// What a file of rejected records starts with, so that it loads again.
+    pub preamble: Vec<u8>,
+    /// The extension and the encoding of such a file.
+    pub extension: &'static str,
+    pub encoding: &'static Encoding,
+}
+
+/// What the target says about an input, which is the best evidence for its header and dialect.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// The columns that fields may go to. None if the table is yet to be created.
+    pub columns: Vec<Column>,
+    /// Further names that the user expects in the header.
+    pub other_names: Vec<String>,
+    /// The columns that the fields of a file without a header go to, in order.
+    pub positional: Vec<String>,
+}
+
+/// What remains of a name when letter case, spaces and punctuation don't count.
+pub fn name_key(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Where a chunk lies in its input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub first_line: u64,
+    /// The input's records before this chunk. Bad ones count, and fillers don't.
+    pub first_record: u64,
+    pub records: u64,
+    /// The memory that the chunk takes, or will take when it is parsed.
+    pub bytes: usize,
+}
+
+/// A row that holds no data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filler {
+    Empty,
+    RepeatedHeader,
+}
+
+/// One record, with as many fields as the header has names.
+pub trait Record {
+    fn line(&self) -> u64;
+
+    /// `scratch` is for a value that has to be rewritten. An error completes "the value ...".
+    fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str>;
+
+    /// Quoted text is never a NULL marker in a text column.
+    fn is_quoted(&self, field: usize) -> bool;
+
+    /// Appends the record as a reject file holds it, with a line end.
+    fn write_original(&self, out: &mut Vec<u8>);
+}
+
+/// Takes a chunk's records in order, until it breaks off.
+pub trait Sink {
+    fn record(&mut self, record: &impl Record) -> ControlFlow<()>;
+
+    /// A record that can't be split into the header's fields. `original` is as from `write_original`.
+    fn bad(&mut self, _line: u64, _original: Vec<u8>, _error: Error) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn filler(&mut self, _kind: Filler, _rows: u64) {}
+}

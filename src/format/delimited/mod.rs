@@ -1,0 +1,17 @@
+//! CSV, its relatives, and COPY's text format.
+
+mod detect;
+mod dialect;
+mod masks;
+mod parse;
+mod preview;
+mod reader;
+mod scan;
+mod trailer;
+mod unescape;
+
+pub use parse::Chunk;
+pub use reader::Reader;
+
+#[cfg(test)]
+mod tests;

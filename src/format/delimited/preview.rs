@@ -1,0 +1,106 @@
+//! An input's first records under one dialect, for detection to compare.
+
+use super::dialect::Dialect;
+use super::parse::Row;
+use super::scan::{Scanner, Span, SpanKind};
+use crate::format::Record;
+use crate::model::Cell;
+
+/// Enough to get past any title block and still see rows of data.
+const PREVIEW_LINES: usize = 40;
+/// A cell this long is no name, and its start says all that detection asks of a value.
+const PREVIEW_CELL_BYTES: usize = 1024;
+
+pub struct Preview {
+    pub dialect: Dialect,
+    pub lines: Vec<Line>,
+}
+
+pub struct Line {
+    pub span: Span,
+    pub number: u64,
+    pub cells: Vec<String>,
+    /// The fields after the first that start with a space, and those that could but don't. A quoted
+    /// or empty one counts as neither.
+    padded_fields: usize,
+    unpadded_fields: usize,
+}
+
+impl Preview {
+    pub fn read(
+        data: &[u8],
+        is_complete: bool,
+        start: (usize, u64),
+        dialect: Dialect,
+        skips_empty: bool,
+    ) -> Self {
+        let (offset, mut number) = start;
+        let data = data.get(offset..).unwrap_or_default();
+        let mut scanner = Scanner::new(data, &dialect, is_complete);
+        let (mut lines, mut ends, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
+        while lines.len() < PREVIEW_LINES
+            && let Some(span) = scanner.next_fields(&mut ends)
+        {
+            let row = Row { data, span, ends: &ends, dialect: &dialect, line: number };
+            number += span.lines;
+            if span.kind == SpanKind::Comment
+                || skips_empty && dialect.is_empty_row(&data[span.start..span.end])
+            {
+                continue;
+            }
+            let cells = (0..ends.len()).map(|field| match row.cell(field, &mut scratch) {
+                Ok(Cell::Text(text)) => {
+                    String::from_utf8_lossy(&text[..text.len().min(PREVIEW_CELL_BYTES)]).into_owned()
+                }
+                _ => String::new(),
+            });
+            let starts = || ends.iter().filter(|&&end| end + 1 < span.end).map(|&end| data[end + 1]);
+            let may_lack_space = [Some(b' '), Some(dialect.delimiter), dialect.quote];
+            lines.push(Line {
+                cells: cells.collect(),
+                padded_fields: starts().filter(|&first| first == b' ').count(),
+                unpadded_fields: starts().filter(|&first| !may_lack_space.contains(&Some(first))).count(),
+                span: Span {
+                    start: offset + span.start,
+                    end: offset + span.end,
+                    next: offset + span.next,
+                    ..span
+                },
+                number: row.line,
+            });
+        }
+        Self { dialect, lines }
+    }
+
+    /// The number of fields that most lines have, and how many have it.
+    pub fn commonest_width(&self) -> (usize, usize) {
+        let whole = || self.lines.iter().filter(|line| !line.is_broken());
+        let count = |width: usize| whole().filter(|line| line.cells.len() == width).count();
+        whole()
+            .map(|line| (count(line.cells.len()), line.cells.len()))
+            .max()
+            .map_or((0, 0), |(lines, width)| (width, lines))
+    }
+
+    pub fn may_be_padded(&self) -> bool {
+        self.lines.iter().any(|line| line.padded_fields > 0 && line.unpadded_fields == 0)
+    }
+
+    pub fn is_padded_throughout(&self) -> bool {
+        self.lines.iter().all(|line| line.unpadded_fields == 0)
+    }
+}
+
+impl Line {
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    pub fn width_without_empty_end(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.span.kind == SpanKind::BrokenQuote
+    }
+}
