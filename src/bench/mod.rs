@@ -1,0 +1,1 @@
+//! Compares insert strategies on one server.

@@ -1,0 +1,1 @@
+//! Several loads from one file.

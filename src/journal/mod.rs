@@ -1,0 +1,1 @@
+//! Durable state for runs that span several transactions.

@@ -1,0 +1,172 @@
+//! One load under way: who is told about it, how it is stopped, and what it has committed.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, Summary};
+use crate::model::{Counts, Error, ErrorKind, Event, Reporter, Result, counted};
+use crate::options::LoadOptions;
+use crate::pg::connect::{Server, Session, Setup};
+use crate::pg::name::TableName;
+use crate::pipeline::{Pace, Rejects, lock};
+
+/// The caller's side of a running load. The default hears nothing, and never cancels.
+#[derive(Clone)]
+pub struct Observer {
+    pub(crate) reporter: Reporter,
+    pub(crate) cancel: CancellationToken,
+}
+
+impl Default for Observer {
+    fn default() -> Self {
+        Self { reporter: Reporter::silent(), cancel: CancellationToken::new() }
+    }
+}
+
+impl Observer {
+    /// `listener` gets each event, on any of the load's threads. It should return quickly.
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { reporter: Reporter::new(listener), ..self }
+    }
+
+    /// Cancelling `token` rolls the load back, unless its final commits have begun.
+    pub fn cancel_with(self, token: CancellationToken) -> Self {
+        Self { cancel: token, ..self }
+    }
+
+    pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::interrupted()))
+    }
+}
+
+pub struct Run {
+    pub reporter: Reporter,
+    pub observer: Observer,
+    pub rejects: Arc<Rejects>,
+    pub pace: Arc<Pace>,
+    started: Instant,
+    /// From the latest progress event, for the summary of a failure.
+    rows_seen: Arc<AtomicU64>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    summary: Summary,
+    aftermath: Option<String>,
+}
+
+impl Run {
+    pub fn new(options: &LoadOptions, observer: Observer) -> Self {
+        let rows_seen = Arc::new(AtomicU64::new(0));
+        let (seen, outer) = (rows_seen.clone(), observer.reporter.clone());
+        let reporter = Reporter::new(move |event| {
+            if let Event::Progress(progress) = &event {
+                seen.store(progress.rows, Ordering::Relaxed);
+            }
+            outer.send(event);
+        });
+        let rejects = match options.dry_run {
+            true => Rejects::listed(&options.rejects, reporter.clone()),
+            false => Rejects::to_files(&options.rejects, &options.table),
+        };
+        let summary =
+            Summary { table: options.table.clone(), dry_run: options.dry_run, ..Summary::default() };
+        Self {
+            reporter,
+            observer,
+            rejects: Arc::new(rejects),
+            pace: Arc::new(Pace::new(options.speed.max_rate)),
+            started: Instant::now(),
+            rows_seen,
+            state: Mutex::new(State { summary, aftermath: None }),
+        }
+    }
+
+    /// Drops `work` at a signal. Commits stay outside it, so that a signal waits for them.
+    pub async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.observer.interruptible(work).await
+    }
+
+    /// A connection inside a new transaction.
+    pub async fn begin(&self, server: &Server, setup: &Setup) -> Result<Session> {
+        self.interruptible(async {
+            let session = server.session().await?;
+            session.begin(setup).await?;
+            Ok(session)
+        })
+        .await
+    }
+
+    /// Commits the transaction if its work succeeded, and else ends it at once.
+    pub async fn conclude<T>(&self, session: Session, work: Result<T>) -> Result<T> {
+        let Ok(done) = work else {
+            session.abort().await;
+            return work;
+        };
+        session.commit().await.inspect_err(|error| {
+            if error.kind() == ErrorKind::ConnectionLost {
+                self.set_aftermath(
+                    "the connection broke during COMMIT, so all of it may have been committed, or none",
+                );
+            }
+        })?;
+        Ok(done)
+    }
+
+    pub fn set_table(&self, table: &TableName) {
+        lock(&self.state).summary.table = table.shown();
+    }
+
+    /// Adds rows whose fate is now durable; in a dry run, rows whose fate is known.
+    pub fn record(&self, counts: Counts) {
+        lock(&self.state).summary.counts += counts;
+    }
+
+    /// Takes back all that was recorded, since it has been undone.
+    pub fn unrecord(&self) {
+        lock(&self.state).summary.counts = Counts::default();
+    }
+
+    pub fn recorded(&self) -> Counts {
+        lock(&self.state).summary.counts
+    }
+
+    /// What to say about the table should the load fail, where the counts don't tell it all.
+    pub fn set_aftermath(&self, text: impl Into<String>) {
+        lock(&self.state).aftermath = Some(text.into());
+    }
+
+    pub fn outcome(&self, result: Result<()>) -> Result<Summary, Failure> {
+        let State { mut summary, aftermath } = std::mem::take(&mut *lock(&self.state));
+        summary.seconds = self.started.elapsed().as_secs_f64();
+        summary.rejects = self.rejects.report();
+        let Err(mut error) = result else { return Ok(summary) };
+
+        let counts = &mut summary.counts;
+        let changed = if summary.dry_run {
+            0
+        } else {
+            counts.rows_inserted + counts.rows_updated + counts.rows_deleted
+        };
+        counts.rows_read = counts.rows_read.max(self.rows_seen.load(Ordering::Relaxed));
+        counts.rows_rejected = self.rejects.count();
+        if changed > 0 && matches!(error.kind(), ErrorKind::Refused | ErrorKind::NoConnection) {
+            // Those kinds promise that nothing was written.
+            let kind = if error.kind() == ErrorKind::Refused {
+                ErrorKind::BadData
+            } else {
+                ErrorKind::ConnectionLost
+            };
+            error = error.with_kind(kind);
+        }
+        let aftermath = aftermath.unwrap_or_else(|| match changed {
+            0 => "nothing was loaded".to_owned(),
+            rows => format!("the changes to {} stay committed", counted(rows, "row")),
+        });
+        Err(Failure { error, summary: Box::new(summary), aftermath })
+    }
+}

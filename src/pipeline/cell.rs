@@ -1,0 +1,149 @@
+//! One value that needs more than its encoder: a NULL marker, another spelling, the server's parser.
+
+use super::{Readers, survey};
+use crate::copy::CopyFormat;
+use crate::encode::{Declined, Encoder, copy_text};
+use crate::map::Slot;
+use crate::map::spelling::{Misspelled, Respelled, Spelling};
+use crate::model::{ColumnType, Error, quote_value, shell_word};
+
+pub const BINARY_NULL: [u8; 4] = (-1i32).to_be_bytes();
+
+/// Why a row was not encoded.
+pub enum Stop {
+    /// It has to go through a text COPY, because of this value.
+    NeedsText(String),
+    BadRow(Error),
+    /// Setting the row aside wouldn't help.
+    BadInput(Error),
+}
+
+/// The least and the greatest value that a column was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extremes {
+    Known(i64, i64),
+    /// Only the server has read some of the values.
+    Unknown,
+}
+
+impl Extremes {
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Known(low, high), Self::Known(other_low, other_high)) => {
+                Self::Known(low.min(other_low), high.max(other_high))
+            }
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// Everything that is decided once for a column of an input.
+pub struct ColumnCodec {
+    pub slot: Slot,
+    pub encoder: Option<Encoder>,
+    pub spelling: Spelling,
+    /// A sequence will have to be advanced past its values.
+    pub is_watched: bool,
+    pub is_tolerant: bool,
+}
+
+/// Where one value goes.
+pub struct Output<'a> {
+    pub bytes: &'a mut Vec<u8>,
+    pub format: CopyFormat,
+    pub extremes: &'a mut Option<Extremes>,
+}
+
+impl ColumnCodec {
+    #[inline(always)]
+    pub fn is_null_marker(&self, text: &[u8]) -> bool {
+        self.slot.nulls.iter().any(|marker| marker == text)
+    }
+
+    pub fn write_null(&self, out: Output) -> Result<(), Stop> {
+        if self.slot.column.not_null {
+            return Err(self.bad_row(Error::bad_data("the value is missing, but the column is NOT NULL")));
+        }
+        out.bytes.extend_from_slice(if out.format == CopyFormat::Binary { &BINARY_NULL } else { b"\\N" });
+        Ok(())
+    }
+
+    /// `input` is where to search for proof of the column's reading, should this value need it.
+    pub fn write_text(&self, text: &[u8], input: (&Readers, usize), out: Output) -> Result<(), Stop> {
+        let start = out.bytes.len();
+        let mut attempt = |text: &[u8]| {
+            out.bytes.truncate(start);
+            self.encoder.as_ref().map_or(Err(Declined::Unsure), |encoder| encoder.encode(text, out.bytes))
+        };
+        let first = if self.spelling.goes_first() { None } else { Some(attempt(text)) };
+        let respelled = match first {
+            Some(Ok(())) => Respelled::Same,
+            // A quoted marker that is no value of the type can only mean NULL.
+            Some(Err(Declined::Invalid(_))) | None if self.is_tolerant && self.is_null_marker(text) => {
+                Respelled::Null
+            }
+            _ => self.respell(text, input)?,
+        };
+        let (outcome, spelled) = match &respelled {
+            Respelled::Same => (first.unwrap_or_else(|| attempt(text)), text),
+            Respelled::Text(spelled) => (attempt(spelled.as_bytes()), spelled.as_bytes()),
+            Respelled::Null => {
+                out.bytes.truncate(start);
+                return self.write_null(out);
+            }
+        };
+        match (outcome, out.format) {
+            (Ok(()), CopyFormat::Binary) => {}
+            (Err(Declined::Invalid(why)), _) => return Err(self.invalid(text, why)),
+            (Err(Declined::Unsure), CopyFormat::Binary) => {
+                return Err(Stop::NeedsText(format!(
+                    "{} in column {}",
+                    quote_value(text),
+                    self.slot.column.name
+                )));
+            }
+            (_, CopyFormat::Text) => {
+                out.bytes.truncate(start);
+                copy_text::push_escaped(spelled, out.bytes);
+            }
+        }
+        if self.is_watched {
+            let value = str::from_utf8(spelled).ok().and_then(|text| text.trim().parse().ok());
+            let seen = value.map_or(Extremes::Unknown, |value| Extremes::Known(value, value));
+            *out.extremes = Some(out.extremes.map_or(seen, |before| before.join(seen)));
+        }
+        Ok(())
+    }
+
+    fn respell(&self, text: &[u8], (readers, input): (&Readers, usize)) -> Result<Respelled, Stop> {
+        let search = || survey::search(readers, input, &self.slot);
+        self.spelling.respell(text, self.slot.column.parser_takes_empty, &search).map_err(|fault| match fault
+        {
+            Misspelled::Value(error) => self.bad_row(error),
+            Misspelled::Column(error) => Stop::BadInput(error.in_column(&self.slot.column.name)),
+        })
+    }
+
+    pub fn bad_row(&self, error: Error) -> Stop {
+        Stop::BadRow(error.in_column(&self.slot.column.name))
+    }
+
+    fn invalid(&self, text: &[u8], why: &str) -> Stop {
+        let (column, value) = (&self.slot.column, quote_value(text));
+        let error = Error::bad_data(format!("{value} {why}"));
+        let could_be_marker = (1..=12).contains(&text.len()) && !column.kind.is_text() && !column.not_null;
+        self.bad_row(match str::from_utf8(text) {
+            Ok(word) if could_be_marker && (!word.contains(|c: char| c.is_numeric()) || word.starts_with(['#', '0'])) => {
+                let (everywhere, here) = (shell_word(word), shell_word(&format!("{}={word}", column.name)));
+                error.with_hint(format!(
+                    "if {value} means missing, pass --null {everywhere}, or --null-in {here} for this column alone"
+                ))
+            }
+            Ok(word) if column.kind == ColumnType::Date && word.len() == 5 && word.parse::<u32>().is_ok() => {
+                error.with_hint("it looks like a spreadsheet's day number; format the column as a date, and save it again")
+            }
+            _ if column.kind.is_date() => error.with_hint("if dates are written another way, pass --date-format"),
+            _ => error.with_detail(format!("the column's type is {}", column.type_sql)),
+        })
+    }
+}

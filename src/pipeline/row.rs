@@ -1,0 +1,269 @@
+//! Records to rows. This loop is where the client spends its time.
+
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::Readers;
+use super::cell::{BINARY_NULL, ColumnCodec, Extremes, Output, Stop};
+use crate::copy::{CopyFormat, Destination, RowEnd, Rows};
+use crate::encode::Encoder;
+use crate::format::{Extent, Filler, Record, Sink};
+use crate::map::Source;
+use crate::model::{Cell, Error, Provenance, Reject};
+
+/// How one input's records become rows.
+pub struct Route {
+    pub readers: Arc<Readers>,
+    pub from: Arc<Provenance>,
+    pub destination: Arc<Destination>,
+    pub columns: Vec<ColumnCodec>,
+    /// For each column, its field and encoder, if an ordinary value needs nothing else.
+    pub shortcuts: Vec<Shortcut>,
+    pub first_format: CopyFormat,
+    /// After one row for a text COPY, the rest of its chunk follows it there.
+    pub keeps_order: bool,
+    /// Bad rows are collected with their original bytes, and don't end the chunk.
+    pub goes_past_bad_rows: bool,
+}
+
+pub struct Shortcut {
+    field: usize,
+    encoder: Option<Encoder>,
+    has_markers: bool,
+    is_nullable: bool,
+}
+
+impl Shortcut {
+    pub fn new(column: &ColumnCodec) -> Self {
+        let (field, encoder) = match column.slot.source {
+            Source::Field(field) if !column.is_watched && !column.spelling.goes_first() => {
+                (field, column.encoder.clone())
+            }
+            _ => (0, None),
+        };
+        Self {
+            field,
+            encoder,
+            has_markers: !column.slot.nulls.is_empty(),
+            is_nullable: !column.slot.column.not_null,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Buffer {
+    bytes: Vec<u8>,
+    originals: Vec<u8>,
+    ends: Vec<RowEnd>,
+}
+
+/// Encodes one chunk.
+pub struct RowSink<'a> {
+    route: &'a Route,
+    format: CopyFormat,
+    binary: Buffer,
+    text: Buffer,
+    scratch: Vec<u8>,
+    /// The position in input order of the latest record, from 1.
+    row_number: u64,
+    pub found: Found,
+}
+
+/// What a chunk held besides its good rows.
+#[derive(Default)]
+pub struct Found {
+    pub rejects: Vec<Reject>,
+    pub failure: Option<Error>,
+    pub empty_rows: u64,
+    pub repeated_headers: u64,
+    /// For each column.
+    pub extremes: Vec<Option<Extremes>>,
+    /// The first value that needed the server's parser, with its line.
+    pub odd_value: Option<(u64, String)>,
+}
+
+impl<'a> RowSink<'a> {
+    pub fn new(route: &'a Route, extent: Extent, rows_before: u64) -> Self {
+        let records = extent.records as usize;
+        // Lengths and binary numbers take about this much more than their text.
+        let bytes = Vec::with_capacity(extent.bytes + records * (2 + 8 * route.columns.len()));
+        let main = Buffer { bytes, originals: Vec::new(), ends: Vec::with_capacity(records) };
+        let (binary, text) = match route.first_format {
+            CopyFormat::Binary => (main, Buffer::default()),
+            CopyFormat::Text => (Buffer::default(), main),
+        };
+        let found = Found { extremes: vec![None; route.columns.len()], ..Found::default() };
+        Self {
+            route,
+            format: route.first_format,
+            binary,
+            text,
+            scratch: Vec::new(),
+            row_number: rows_before,
+            found,
+        }
+    }
+
+    /// The binary rows, then those for a text COPY.
+    pub fn finish(self) -> (Vec<Rows>, Found) {
+        let buffers = [(self.binary, CopyFormat::Binary), (self.text, CopyFormat::Text)];
+        let rows =
+            buffers.into_iter().filter(|(buffer, _)| !buffer.ends.is_empty()).map(|(buffer, format)| Rows {
+                destination: self.route.destination.clone(),
+                format,
+                from: self.route.from.clone(),
+                bytes: buffer.bytes.into(),
+                originals: buffer.originals.into(),
+                ends: buffer.ends,
+            });
+        (rows.collect(), self.found)
+    }
+
+    #[inline(always)]
+    fn binary_row(&mut self, record: &impl Record) -> Result<(), Stop> {
+        let route = self.route;
+        self.binary.bytes.extend_from_slice(&(route.shortcuts.len() as u16).to_be_bytes());
+        for (index, shortcut) in route.shortcuts.iter().enumerate() {
+            if let Some(encoder) = &shortcut.encoder {
+                let out = &mut self.binary.bytes;
+                match record.cell(shortcut.field, &mut self.scratch) {
+                    Ok(Cell::Text(text))
+                        if !(shortcut.has_markers && route.columns[index].is_null_marker(text)) =>
+                    {
+                        let start = out.len();
+                        if encoder.encode(text, out).is_ok() {
+                            continue;
+                        }
+                        out.truncate(start);
+                    }
+                    Ok(Cell::Null) if shortcut.is_nullable => {
+                        out.extend_from_slice(&BINARY_NULL);
+                        continue;
+                    }
+                    _ => {}
+                }
+            }
+            self.value(index, record, CopyFormat::Binary)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn text_row(&mut self, record: &impl Record) -> Result<(), Stop> {
+        let count = self.route.columns.len();
+        for index in 0..count {
+            self.value(index, record, CopyFormat::Text)?;
+            self.text.bytes.push(if index + 1 < count { b'\t' } else { b'\n' });
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn value(&mut self, index: usize, record: &impl Record, format: CopyFormat) -> Result<(), Stop> {
+        let (route, column) = (self.route, &self.route.columns[index]);
+        let bytes = if format == CopyFormat::Binary { &mut self.binary.bytes } else { &mut self.text.bytes };
+        let out = Output { bytes, format, extremes: &mut self.found.extremes[index] };
+        let text = match &column.slot.source {
+            Source::Field(field) => match record.cell(*field, &mut self.scratch) {
+                Ok(Cell::Text(text)) if !column.is_null_marker(text) || record.is_quoted(*field) => text,
+                Ok(_) => return column.write_null(out),
+                Err(why) => return Err(column.bad_row(Error::bad_data(format!("the value {why}")))),
+            },
+            Source::Constant(text) => text.as_bytes(),
+            Source::File => route.from.name.as_str().as_bytes(),
+            Source::Row => displayed(self.row_number, &mut self.scratch),
+            Source::Line => displayed(record.line(), &mut self.scratch),
+            Source::Uuid => displayed(uuid::Uuid::now_v7(), &mut self.scratch),
+        };
+        column.write_text(text, (&route.readers, route.from.name.index()), out)
+    }
+
+    #[inline(always)]
+    fn row(&mut self, record: &impl Record, format: CopyFormat) -> Result<(), Stop> {
+        let (result, buffer) = match format {
+            CopyFormat::Binary => (self.binary_row(record), &mut self.binary),
+            CopyFormat::Text => (self.text_row(record), &mut self.text),
+        };
+        if result.is_err() {
+            buffer.bytes.truncate(buffer.ends.last().map_or(0, |end| end.encoded));
+            return result;
+        }
+        if self.route.goes_past_bad_rows {
+            record.write_original(&mut buffer.originals);
+        }
+        buffer.ends.push(RowEnd {
+            line: record.line(),
+            encoded: buffer.bytes.len(),
+            original: buffer.originals.len(),
+        });
+        Ok(())
+    }
+
+    #[cold]
+    fn stopped(&mut self, record: &impl Record, stop: Stop) -> ControlFlow<()> {
+        match stop {
+            Stop::NeedsText(cause) => {
+                self.found.odd_value.get_or_insert((record.line(), cause));
+                if self.route.keeps_order {
+                    self.format = CopyFormat::Text;
+                }
+                match self.row(record, CopyFormat::Text) {
+                    Ok(()) => ControlFlow::Continue(()),
+                    Err(stop) => self.stopped(record, stop),
+                }
+            }
+            Stop::BadRow(error) => {
+                let mut original = Vec::new();
+                record.write_original(&mut original);
+                self.reject(record.line(), original, error)
+            }
+            Stop::BadInput(error) => self.fail(record.line(), error),
+        }
+    }
+
+    fn reject(&mut self, line: u64, original: Vec<u8>, error: Error) -> ControlFlow<()> {
+        if !self.route.goes_past_bad_rows {
+            return self.fail(line, error);
+        }
+        let from = self.route.from.clone();
+        self.found.rejects.push(Reject { error: error.at(from.name.line(line)), original, from });
+        ControlFlow::Continue(())
+    }
+
+    fn fail(&mut self, line: u64, error: Error) -> ControlFlow<()> {
+        let is_placed = error.place().is_some();
+        self.found.failure = Some(if is_placed { error } else { error.at(self.route.from.name.line(line)) });
+        ControlFlow::Break(())
+    }
+}
+
+impl Sink for RowSink<'_> {
+    #[inline(always)]
+    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+        self.row_number += 1;
+        match self.row(record, self.format) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(stop) => self.stopped(record, stop),
+        }
+    }
+
+    fn bad(&mut self, line: u64, original: Vec<u8>, error: Error) -> ControlFlow<()> {
+        self.row_number += 1;
+        self.reject(line, original, error)
+    }
+
+    fn filler(&mut self, kind: Filler, rows: u64) {
+        match kind {
+            Filler::Empty => self.found.empty_rows += rows,
+            Filler::RepeatedHeader => self.found.repeated_headers += rows,
+        }
+    }
+}
+
+fn displayed(value: impl std::fmt::Display, scratch: &mut Vec<u8>) -> &[u8] {
+    scratch.clear();
+    // Writing to a Vec can't fail.
+    let _ = write!(scratch, "{value}");
+    scratch
+}

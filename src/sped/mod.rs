@@ -1,0 +1,1 @@
+//! Brazilian SPED EFD files and NF-e invoices.
