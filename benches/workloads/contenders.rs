@@ -1,6 +1,6 @@
 //! The loaders. Each is a shell command that runs in the data's folder and fills the table `t`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Options;
@@ -108,10 +108,24 @@ pub fn pgloader(options: &str) -> Contender {
     Contender { probe, ..Contender::new("pgloader", &[load, psql(&[ANALYZE])]) }
 }
 
+fn load_command(program: &Path, arguments: &str) -> String {
+    format!("{} load {arguments} -t t", shlex::try_quote(program.to_str().unwrap()).unwrap())
+}
+
+/// The checkout's pghaul, through its Rust API.
+pub fn library(arguments: &str) -> Contender {
+    Contender::new("library", &[load_command(&std::env::current_exe().unwrap(), arguments)])
+}
+
+/// pghaul as its own baseline, on a plainer file with the same rows.
+pub fn pghaul_on(name: &'static str, file: &str) -> Contender {
+    Contender::new(name, &[format!("\"$PGHAUL\" load {file} -t t")])
+}
+
 /// The builds of pghaul to time. Commands find the first one in `$PGHAUL`.
 pub fn binaries(options: &Options) -> Vec<PathBuf> {
     if options.binary.is_empty() {
-        return vec![option_env!("CARGO_BIN_EXE_pghaul").unwrap_or("pghaul").into()];
+        return vec![env!("CARGO_BIN_EXE_pghaul").into()];
     }
     options
         .binary
@@ -127,10 +141,9 @@ pub fn pghaul_variants(arguments: &str, options: &Options) -> Vec<Contender> {
     let flag_sets = if options.with.is_empty() { &no_flags[..] } else { &options.with };
     let mut variants = Vec::new();
     for (index, binary) in binaries.iter().enumerate() {
-        let program = shlex::try_quote(binary.to_str().unwrap()).unwrap();
         let build = if binaries.len() > 1 { format!(" #{}", index + 1) } else { String::new() };
         for flags in flag_sets {
-            let command = format!("{program} load {arguments} -t t {flags}");
+            let command = format!("{} {flags}", load_command(binary, arguments));
             let variant = format!("{build} {flags}").trim_end().to_owned();
             variants.push(Contender { variant, ..Contender::new("pghaul", &[command]) });
         }

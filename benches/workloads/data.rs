@@ -101,6 +101,10 @@ impl Data {
             Source::Lineitem(_) => write_lineitem(out, size),
             _ => run(&query_to_csv(select, size), out),
         });
+        #[cfg(feature = "parquet")]
+        if commands.contains("data.parquet") {
+            make(&folder, "data.parquet", |out| crate::parquet_file::write_lineitem(out, size));
+        }
         for (name, command) in needed_files(commands) {
             make(&folder, name, |out| run(command, out));
         }

@@ -8,6 +8,9 @@
 
 mod contenders;
 mod data;
+mod library;
+#[cfg(feature = "parquet")]
+mod parquet_file;
 mod report;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -66,6 +69,9 @@ struct Options {
 }
 
 fn main() {
+    if std::env::args().nth(1).is_some_and(|first| first == library::COMMAND) {
+        return library::main();
+    }
     let options = Options::parse();
     for workload in selected_workloads(&options.workloads) {
         let contenders = selected_contenders(&workload, &options);
@@ -99,6 +105,7 @@ fn selected_workloads(names: &[String]) -> Vec<Workload> {
 /// pghaul comes first, so that ratios refer to it.
 fn selected_contenders(workload: &Workload, options: &Options) -> Vec<Contender> {
     let mut all = contenders::pghaul_variants(workload.arguments, options);
+    all.push(contenders::library(workload.arguments));
     all.extend(workload.baselines.iter().cloned());
     all.retain(|contender| options.only.is_empty() || options.only.iter().any(|name| name == contender.name));
     all.retain(|contender| {

@@ -1,8 +1,8 @@
 //! What is loaded. To add a workload, add an entry to one of the three lists.
 
 use crate::contenders::{
-    ANALYZE, Contender, at_once, copy_from, duckdb, floor, pgloader, psql, psql_copy, psql_each_file,
-    psql_piped, psql_split,
+    ANALYZE, Contender, at_once, copy_from, duckdb, floor, pghaul_on, pgloader, psql, psql_copy,
+    psql_each_file, psql_piped, psql_split,
 };
 use crate::data::{Data, Source};
 
@@ -119,10 +119,9 @@ fn shapes() -> Vec<Workload> {
 fn features() -> Vec<Workload> {
     let feature = |name, arguments| Workload::new(name, lineitem(SHORT)).load(arguments);
     let rejecting = |name, arguments| {
-        feature(name, arguments).table("; alter table t add check (l_quantity > 0)").against([
-            psql_copy("good-rows.csv"),
-            Contender::new("clean-file", &["\"$PGHAUL\" load good-rows.csv -t t".into()]),
-        ])
+        feature(name, arguments)
+            .table("; alter table t add check (l_quantity > 0)")
+            .against([psql_copy("good-rows.csv"), pghaul_on("clean-file", "good-rows.csv")])
     };
     let replace = psql(&[
         "begin",
@@ -136,7 +135,9 @@ fn features() -> Vec<Workload> {
         feature("lineitem-zip", "data.zip").instead(psql_piped("unzip -p data.zip")),
         feature("gzip", "data.gz").instead(psql_piped("gzip -dc data.gz")),
         feature("stdin", "- <data.csv"),
-        feature("jsonl", "data.jsonl"),
+        feature("jsonl", "data.jsonl").also(pghaul_on("from-csv", "data.csv")),
+        #[cfg(feature = "parquet")]
+        feature("parquet", "data.parquet").also(pghaul_on("from-csv", "data.csv")),
         feature("one-transaction", "data.csv -1"),
         feature("commit-every", "data.csv --commit-every 100000"),
         feature("replace", "data.csv --mode replace").against([Contender::new("psql", &[replace])]),
