@@ -44,10 +44,7 @@ impl Folder {
 
     /// The binary, run in this folder. `arguments` are split as a shell would.
     pub fn pghaul(&self, arguments: &str) -> Run {
-        let binary = option_env!("CARGO_BIN_EXE_pghaul").map(Path::new);
-        let Some(binary) = binary else {
-            panic!("the binary was not built");
-        };
-        Run::new(binary, self.path()).args(shlex::split(arguments).expect("unbalanced quotes"))
+        Run::new(env!("CARGO_BIN_EXE_pghaul"), self.path())
+            .args(shlex::split(arguments).expect("unbalanced quotes"))
     }
 }

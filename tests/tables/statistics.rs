@@ -1,0 +1,45 @@
+//! ANALYZE after a load. The test server runs no autovacuum.
+
+use crate::support::Db;
+use crate::{BIG_ROWS, big_csv, database, load, load_as};
+
+fn estimated_rows(db: &Db) -> String {
+    db.value("select reltuples from pg_class where oid = 't'::regclass")
+}
+
+fn is_analyzed(db: &Db) -> bool {
+    db.count("pg_stats where tablename = 't'") > 0
+}
+
+#[test]
+fn a_filled_table_is_analyzed_with_the_rows_of_all_workers() {
+    let db = database("create table t (id int, filler text)");
+    load(&db, &big_csv("id", |n| n.to_string()), "-j 3").succeeds();
+    assert!(is_analyzed(&db));
+    assert_eq!(estimated_rows(&db), BIG_ROWS.to_string());
+}
+
+#[test]
+fn a_partitioned_parent_is_analyzed() {
+    let db = database(
+        "create table t (id int, filler text) partition by range (id); create table rest partition of t default",
+    );
+    load(&db, &big_csv("id", |n| n.to_string()), "").succeeds();
+    assert!(is_analyzed(&db));
+}
+
+#[test]
+fn a_small_addition_leaves_the_statistics() {
+    let db = database("create table t as select generate_series(1, 20000) as id; analyze t");
+    load(&db, "id\n1\n2\n", "").succeeds();
+    assert_eq!(estimated_rows(&db), "20000");
+}
+
+#[test]
+fn a_role_that_may_not_analyze_gets_the_statement() {
+    let db = database("create table t (id int, filler text)");
+    let role = db.role();
+    db.exec(&format!("grant insert on t to {role}"));
+    load_as(&db, &role, &big_csv("id", |n| n.to_string()), "").succeeds().says("ANALYZE ");
+    assert!(!is_analyzed(&db));
+}
