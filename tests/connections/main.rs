@@ -5,4 +5,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod hosts;
+mod like_psql;
+mod loads;
+mod passwords;
+mod pooler;
 mod sessions;
+mod settings;
+mod tls;

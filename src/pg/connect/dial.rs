@@ -154,7 +154,9 @@ fn failed_handshake(cause: &io::Error, host: &str) -> Error {
         CertificateError::NotValidForName => {
             format!("the server's certificate is not for the host \"{host}\"")
         }
-        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+        CertificateError::UnknownIssuer
+        | CertificateError::BadSignature
+        | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
             "the server's certificate is not signed by an authority in sslrootcert".into()
         }
         CertificateError::Expired | CertificateError::ExpiredContext { .. } => {

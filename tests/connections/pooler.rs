@@ -1,0 +1,101 @@
+//! A real PgBouncer in transaction mode.
+
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use crate::like_psql::Both;
+use crate::loads::{ROWS, big_input};
+use crate::sessions::{begun, connect, guarded};
+use crate::support::{Db, Folder, Run, Running, wait_for};
+
+struct Bouncer {
+    port: u16,
+    process: Running,
+    _folder: Folder,
+}
+
+impl Bouncer {
+    fn start(db: &Db, settings: &str) -> Self {
+        let folder = Folder::new();
+        fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        folder.file("users", format!("\"{}\" \"\"\n", db.name));
+        // It refuses to run as root.
+        let user = if fs::metadata(folder.path()).unwrap().uid() == 0 { "user = nobody" } else { "" };
+        // Debian's folder is not on an ordinary user's path.
+        let program =
+            Some("/usr/sbin/pgbouncer").filter(|path| Path::new(path).exists()).unwrap_or("pgbouncer");
+        for _ in 0..5 {
+            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let config = format!(
+                "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
+                 unix_socket_dir =\nauth_type = trust\nauth_file = users\npool_mode = transaction\n{user}\n{settings}\n",
+                db.server.port
+            );
+            folder.file("pgbouncer.ini", config);
+            let mut process = Run::new(program, folder.path()).arg("pgbouncer.ini").spawn();
+            wait_for("PgBouncer", || process.has_ended() || process.stderr().contains("process up"));
+            if !process.has_ended() {
+                return Self { port, process, _folder: folder };
+            }
+            eprintln!("{}", process.stderr());
+        }
+        panic!("PgBouncer did not start");
+    }
+}
+
+#[test]
+fn a_load_gets_through_a_pool_smaller_than_its_jobs() {
+    let db = Db::new();
+    big_input(&db);
+    for settings in ["default_pool_size = 1", "default_pool_size = 2", "max_client_conn = 2"] {
+        let bouncer = Bouncer::start(&db, settings);
+        db.exec("truncate t");
+        let load = db.pghaul("load big.csv -t t -j 4 --json").env("PGPORT", bouncer.port.to_string());
+        load.run().succeeds().counts("rows_inserted", ROWS);
+        assert_eq!(db.count("t"), ROWS, "{settings}");
+    }
+}
+
+#[test]
+fn the_time_zone_passes_and_no_setting_stays_behind() {
+    let both = Both::new(Db::new());
+    let bouncer = Bouncer::start(&both.0, "default_pool_size = 1");
+    both.connect(
+        &format!("-p {} PGTZ=Asia/Tokyo PGDATESTYLE=ISO,DMY", bouncer.port),
+        "zone=Asia/Tokyo dates=ISO, DMY",
+    );
+    let left = "select name from pg_settings where source = 'session' and name like '%timeout'
+                union all select name from pg_prepared_statements";
+    assert_eq!(both.0.psql(left).env("PGPORT", bouncer.port.to_string()).run().succeeds().stdout, "");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_busy_pooler_is_told_from_a_frozen_one() {
+    let db = Db::new();
+    let bouncer = Bouncer::start(&db, "default_pool_size = 1");
+    let server = connect(&db, bouncer.port).await;
+    assert!(server.is_pooled());
+    let session = begun(&server).await;
+    guarded(&server, &session, "select pg_sleep(2.5)").await.unwrap();
+    bouncer.process.signal("STOP");
+    let error = guarded(&server, &session, "select pg_sleep(0.1)").await.unwrap_err();
+    assert_eq!(error.message(), "the server has not answered for 1s");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_statement_is_cancelled_through_the_pooler() {
+    let db = Db::new();
+    let bouncer = Bouncer::start(&db, "default_pool_size = 1");
+    let session = begun(&connect(&db, bouncer.port).await).await;
+    let sleeps = format!(
+        "exists (select from pg_stat_activity where pid = {} and wait_event = 'PgSleep')",
+        session.pid()
+    );
+    let answer = session.simple_query_raw("select pg_sleep(600)").await.unwrap();
+    db.wait_until(&sleeps);
+    drop(answer);
+    session.abort().await;
+    db.wait_until(&format!("not {sleeps}"));
+}
