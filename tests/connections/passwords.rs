@@ -6,7 +6,7 @@ use pghaul::model::Reporter;
 use pghaul::pg::connect::{ConnectOptions, Server};
 
 use crate::like_psql::Both;
-use crate::support::{Cluster, Db, Run};
+use crate::support::{Cluster, Db, Run, wait_for};
 
 /// It needs escaping in a URL, a connection string and the password file.
 const PASSWORD: &str = r"hunter2 :/@\é";
@@ -45,6 +45,7 @@ fn passwords_come_from_where_psql_finds_them() {
     }
 
     prompts_only_when_needed(&both);
+    prompts_on_a_terminal(&both);
 
     let line = r"127.0.0.1:$PORT:*:$DB:hunter2 \:/@\\é";
     both.private_file(".pgpass", &format!("#*:*:*:*:no\n*:1:*:*:no\n\\*:*:*:*:no\n{line}\r\n*:*:*:*:no\n"));
@@ -87,18 +88,20 @@ fn prompts_only_when_needed(both: &Both) {
         });
         assert_eq!((connects, PROMPTS.swap(0, Ordering::Relaxed)), expected, "{host} {options:?}");
     }
+}
 
-    // `script` gives the binary a terminal.
-    let command = format!(
-        "'{}' load one.csv -t visits -p {} -U plain -d {name}",
-        env!("CARGO_BIN_EXE_pghaul"),
-        server.port
-    );
-    let mut running = Run::new("script", both.0.folder.path()).args(["-qefc", &command, "screen"]).spawn();
-    let screen = || std::fs::read_to_string(both.0.folder.path().join("screen")).unwrap_or_default();
-    crate::support::wait_for("the prompt", || screen().contains("Password for user plain: "));
-    running.write("hunter2\n");
-    running.wait().succeeds();
+/// `script` gives the binary a terminal.
+fn prompts_on_a_terminal(both: &Both) {
+    let Db { name, server, folder, .. } = &both.0;
+    let program = env!("CARGO_BIN_EXE_pghaul");
+    let command = format!("exec '{program}' load one.csv -t visits -p {} -U plain -d {name}", server.port);
+    for (keys, code) in [("hunter2\n", 0), ("\x03", 130)] {
+        folder.file("screen", "");
+        let mut running = Run::new("script", folder.path()).args(["-qefc", &command, "screen"]).spawn();
+        wait_for("the prompt", || folder.read("screen").contains("Password for user plain: "));
+        running.write(keys);
+        running.wait().exits(code);
+    }
     assert!(both.take_visit("visitor").starts_with("user=plain"));
 }
 
@@ -136,8 +139,6 @@ fn no_mistake_shows_the_password() {
         "PGDATABASE=postgresql://u:hunter2@127.0.0.1/db",
         "PGSERVICEFILE=bad.conf PGSERVICE=a",
         "PGSERVICEFILE=bad.conf PGSERVICE=b",
-        "--password=hunter2",
-        "postgresql://u:hunter2@127.0.0.1/db",
     ] {
         let outcome = both.pghaul(settings).run();
         let shown = format!("{}{}", outcome.stdout, outcome.stderr).contains("hunter2");

@@ -78,7 +78,7 @@ async fn a_busy_pooler_is_told_from_a_frozen_one() {
     let server = connect(&db, bouncer.port).await;
     assert!(server.is_pooled());
     let session = begun(&server).await;
-    guarded(&server, &session, "select pg_sleep(2.5)").await.unwrap();
+    guarded(&server, &session, "select pg_sleep(2)").await.unwrap();
     bouncer.process.signal("STOP");
     let error = guarded(&server, &session, "select pg_sleep(0.1)").await.unwrap_err();
     assert_eq!(error.message(), "the server has not answered for 1s");

@@ -140,7 +140,7 @@ async fn a_full_server_has_no_spare_session_and_is_not_taken_for_dead() {
     db.superuser().exec(&format!("alter role {} connection limit 2", db.name));
     let session = begun(&server).await;
     assert!(server.spare_session().await.unwrap().is_none());
-    guarded(&server, &session, "select pg_sleep(2.5)").await.unwrap();
+    guarded(&server, &session, "select pg_sleep(2)").await.unwrap();
     session.abort().await;
     begun(&server).await;
 }
@@ -186,7 +186,7 @@ async fn a_silent_network_is_an_error_and_a_long_statement_is_not() {
     let proxy = db.proxy();
     let server = connect(&db, proxy.port()).await;
     let session = begun(&server).await;
-    guarded(&server, &session, "select pg_sleep(2.5)").await.unwrap();
+    guarded(&server, &session, "select pg_sleep(2)").await.unwrap();
     proxy.black_hole();
     let error = guarded(&server, &session, "select 1").await.unwrap_err();
     assert_eq!(

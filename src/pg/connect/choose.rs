@@ -1,10 +1,12 @@
 //! Makes the first connection: tries the hosts, their addresses and the ways of encrypting in
 //! libpq's order, and asks for a password when one is needed.
 
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
@@ -50,8 +52,10 @@ struct Search<'a> {
 /// A pool that holds one open connection to the chosen server.
 pub(super) async fn choose(options: &ConnectOptions, reporter: &Reporter) -> Result<(Pool, Facts)> {
     let prompt = options.password_prompt.filter(|_| !options.no_password);
-    let typed = prompt.filter(|_| options.password).map(|prompt| prompt("Password: ")).transpose();
-    let typed = typed.map_err(|cause| Error::refused(format!("cannot ask for the password: {cause}")))?;
+    let typed = match prompt {
+        Some(prompt) if options.password => Some(ask(prompt, "Password: ".into()).await?),
+        _ => None,
+    };
     let settings = Arc::new(Settings::new(&Keywords::gather(options, typed)?)?);
     let passwords = match (&settings.password, &settings.password_file) {
         (None, Some(path)) => PasswordFile::read(path, reporter),
@@ -59,13 +63,27 @@ pub(super) async fn choose(options: &ConnectOptions, reporter: &Reporter) -> Res
     };
     let mut search = Search { settings: settings.clone(), passwords, reporter, failures: Vec::new() };
     let mut outcome = search.try_hosts(settings.password.as_deref()).await;
-    if let (Err(Next::Password), Some(prompt), false) = (&outcome, prompt, options.password)
-        && let Ok(password) = prompt(&format!("Password for user {}: ", printable(&settings.user)))
-    {
-        search.failures.clear();
-        outcome = search.try_hosts(Some(&password)).await;
+    if let (Err(Next::Password), Some(prompt), false) = (&outcome, prompt, options.password) {
+        match ask(prompt, format!("Password for user {}: ", printable(&settings.user))).await {
+            Ok(password) => {
+                search.failures.clear();
+                outcome = search.try_hosts(Some(&password)).await;
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+            // With no terminal, the missing password is the thing to report.
+            Err(_) => {}
+        }
     }
     outcome.map_err(|_| search.failure())
+}
+
+/// The prompt gets a thread of its own, so that a signal can still end the run.
+async fn ask(prompt: fn(&str) -> io::Result<String>, question: String) -> Result<String> {
+    let answer = spawn_blocking(move || prompt(&question)).await.unwrap_or_else(|cause| Err(cause.into()));
+    answer.map_err(|cause| match cause.kind() {
+        io::ErrorKind::Interrupted => Error::interrupted(),
+        _ => Error::refused(format!("cannot ask for the password: {cause}")),
+    })
 }
 
 impl Search<'_> {
