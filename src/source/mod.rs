@@ -4,6 +4,7 @@
 //! stored, and fails if they change. An object holds no file descriptor and no buffer until it is
 //! opened. Everything here blocks.
 
+mod address;
 mod folder;
 mod local;
 mod object;

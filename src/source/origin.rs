@@ -3,8 +3,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use super::address::Address;
 use super::pipe::Pipe;
-use super::{Found, folder};
+use super::{Found, Object, folder};
 use crate::model::Result;
 
 /// Where rows come from: a file, a folder, a glob, standard input, a URL or a reader.
@@ -17,7 +18,8 @@ pub struct Origin(Kind);
 enum Kind {
     Path(OsString),
     Stdin,
-    Reader(Arc<Pipe>),
+    Address(Address),
+    Object(Arc<dyn Object>),
 }
 
 impl Origin {
@@ -25,13 +27,22 @@ impl Origin {
     /// URL. A path that exists is never read as a glob.
     pub fn new(argument: impl Into<OsString>) -> Self {
         let argument = argument.into();
-        Self(if argument == "-" { Kind::Stdin } else { Kind::Path(argument) })
+        Self(match Address::parse(&argument.to_string_lossy()) {
+            Some(address) => Kind::Address(address),
+            None if argument == "-" => Kind::Stdin,
+            None => Kind::Path(argument),
+        })
     }
 
     /// Any stream of bytes, compressed or not. `name` stands in messages, and its extension tells
     /// the format. The reader is read once, however often the origin is cloned.
     pub fn reader(name: impl Into<String>, reader: impl io::Read + Send + 'static) -> Self {
-        Self(Kind::Reader(Arc::new(Pipe::new(name.into(), Box::new(reader)))))
+        Self::object(Arc::new(Pipe::new(name.into(), Box::new(reader))))
+    }
+
+    /// An object that the program made or found itself.
+    pub(crate) fn object(object: Arc<dyn Object>) -> Self {
+        Self(Kind::Object(object))
     }
 
     pub(crate) fn is_stdin(&self) -> bool {
@@ -42,10 +53,9 @@ impl Origin {
     pub(crate) fn find(&self, _anonymous: bool) -> Result<Vec<Found>> {
         match &self.0 {
             Kind::Path(path) => folder::find(Path::new(path)),
-            Kind::Stdin => {
-                Ok(vec![Found::Object(Arc::new(Pipe::new(self.to_string(), Box::new(io::stdin()))))])
-            }
-            Kind::Reader(pipe) => Ok(vec![Found::Object(pipe.clone())]),
+            Kind::Stdin => Self::reader(self.to_string(), io::stdin()).find(false),
+            Kind::Address(address) => Err(address.unsupported()),
+            Kind::Object(object) => Ok(vec![Found::Object(object.clone())]),
         }
     }
 }
@@ -55,7 +65,8 @@ impl fmt::Display for Origin {
         match &self.0 {
             Kind::Path(path) => path.display().fmt(f),
             Kind::Stdin => f.write_str("stdin"),
-            Kind::Reader(pipe) => f.write_str(super::Object::name(&**pipe)),
+            Kind::Address(address) => address.fmt(f),
+            Kind::Object(object) => f.write_str(object.name()),
         }
     }
 }

@@ -47,6 +47,8 @@ impl Selection {
         } else if !self.members.is_empty() {
             let matches = |pattern: &glob::Pattern| pattern.matches(path) || pattern.matches(file_name(path));
             if self.members.iter().any(matches) { Rank::Data } else { Rank::Unwanted }
+        } else if is_reject_file(path) {
+            Rank::Unwanted
         } else if has(self.extensions) {
             Rank::Data
         } else if has(self.fallback_extensions) {
@@ -58,6 +60,11 @@ impl Selection {
             Rank::Unwanted
         }
     }
+}
+
+/// An earlier load may have left its rejected rows beside its inputs.
+fn is_reject_file(path: &str) -> bool {
+    [".rejects.", ".rejects-"].iter().any(|mark| file_name(path).contains(mark))
 }
 
 /// The inputs in the order of `origins`, then in the byte order of their names.
