@@ -112,6 +112,17 @@ impl Data {
     }
 }
 
+/// Reads the files that `command` names, so that no contender waits for the disk to deliver them.
+pub fn cache_inputs(folder: &Path, command: &str) {
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let is_named = |path: &PathBuf| command.contains(path.file_name().unwrap().to_str().unwrap());
+    for input in entries(folder).filter(is_named) {
+        for file in if input.is_dir() { entries(&input).collect() } else { vec![input] } {
+            std::io::copy(&mut File::open(file).unwrap(), &mut std::io::sink()).unwrap();
+        }
+    }
+}
+
 fn needed_files(commands: &str) -> Vec<(&'static str, &'static str)> {
     let mut needed: Vec<(&str, &str)> = Vec::new();
     for &(name, command) in DERIVED.iter().rev() {

@@ -28,6 +28,7 @@ use workloads::Workload;
 /// Times whole loads, in turns, and checks that all contenders leave the same rows.
 #[derive(Parser)]
 #[command(name = "scripts/bench", bin_name = "scripts/bench")]
+#[command(after_help = "`scripts/bench stages` times parsing and encoding alone, with no server.")]
 struct Options {
     /// Workloads to run [default: all]
     workloads: Vec<String>,

@@ -133,6 +133,7 @@ impl<'a> Track<'a> {
 
     pub fn time(&self, contender: &Contender, verbose: bool) -> Measurement {
         self.reset();
+        crate::data::cache_inputs(&self.folder, &contender.command);
         let usage_file = self.scratch.path().join("usage");
         let gnu_time = ["time", "--quiet", "--format=%M %U %S", "--output", usage_file.to_str().unwrap()];
         let run = self.shell(&gnu_time, &contender.command);
