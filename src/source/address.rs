@@ -4,7 +4,13 @@ use std::fmt;
 
 use url::Url;
 
-use crate::model::Error;
+use super::Found;
+use crate::model::{Error, Result};
+#[cfg(feature = "remote")]
+use {
+    super::remote,
+    crate::model::{ErrorKind, InputName},
+};
 
 /// `Display` shows only what is sure to be no secret.
 #[derive(Clone)]
@@ -27,6 +33,24 @@ pub enum Address {
 pub enum Cloud {
     Amazon,
     Google,
+}
+
+impl Cloud {
+    pub fn scheme(self) -> &'static str {
+        match self {
+            Self::Amazon => "s3",
+            Self::Google => "gs",
+        }
+    }
+}
+
+/// Some programs take credentials as `?name=value` after a key, which no glob looks like.
+pub fn without_query(key: &str) -> &str {
+    let is_query = |rest: &str| {
+        rest.split_once('=')
+            .is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
+    };
+    key.match_indices('?').find(|(at, _)| is_query(&key[at + 1..])).map_or(key, |(at, _)| &key[..at])
 }
 
 impl Address {
@@ -56,6 +80,26 @@ impl Address {
         Some(address.unwrap_or(Self::Unusable { scheme }))
     }
 
+    #[cfg(feature = "remote")]
+    pub fn find(&self, anonymous: bool) -> Result<Vec<Found>> {
+        let found = match self {
+            Self::Cloud { cloud, bucket, key } => remote::Bucket::open(*cloud, bucket, anonymous)
+                .and_then(|bucket| remote::find_keys(&bucket, key)),
+            Self::Web(url) => {
+                remote::find_url(url, self.to_string()).map(|object| vec![Found::Object(object)])
+            }
+            Self::Unusable { .. } => return Err(self.unsupported()),
+        };
+        found.map_err(|error| {
+            error.with_kind(ErrorKind::Refused).at(InputName::new(0, self.to_string()).whole())
+        })
+    }
+
+    #[cfg(not(feature = "remote"))]
+    pub fn find(&self, _anonymous: bool) -> Result<Vec<Found>> {
+        Err(self.unsupported())
+    }
+
     pub fn unsupported(&self) -> Error {
         let Self::Unusable { scheme } = self else {
             return Error::refused(format!(
@@ -78,8 +122,9 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Cloud { cloud: Cloud::Amazon, bucket, key } => write!(f, "s3://{bucket}/{key}"),
-            Self::Cloud { cloud: Cloud::Google, bucket, key } => write!(f, "gs://{bucket}/{key}"),
+            Self::Cloud { cloud, bucket, key } => {
+                write!(f, "{}://{bucket}/{}", cloud.scheme(), without_query(key))
+            }
             Self::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
             Self::Unusable { scheme } => write!(f, "{scheme}://..."),
         }

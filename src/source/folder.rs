@@ -12,9 +12,17 @@ use super::pipe::Pipe;
 use super::{Entry, Found, Object, is_hidden};
 use crate::model::{Error, Result};
 
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+pub const AS_IN_A_SHELL: glob::MatchOptions = glob::MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
 pub fn find(path: &Path) -> Result<Vec<Found>> {
     match path.to_str() {
-        Some(pattern) if pattern.contains(['*', '?', '[']) && path.symlink_metadata().is_err() => {
+        Some(pattern) if pattern.contains(WILDCARDS) && path.symlink_metadata().is_err() => {
             matches(pattern)?.iter().map(|path| named(path)).collect()
         }
         _ => Ok(vec![named(path)?]),
@@ -23,8 +31,7 @@ pub fn find(path: &Path) -> Result<Vec<Found>> {
 
 /// The paths that a shell would give, in byte order, but for those inside another match.
 fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
-    let as_in_a_shell = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let paths = glob::glob_with(pattern, as_in_a_shell)
+    let paths = glob::glob_with(pattern, AS_IN_A_SHELL)
         .map_err(|cause| Error::refused(format!("{pattern} is not a valid glob: {}", cause.msg)))?;
     let paths = paths
         .map(|path| path.map_err(|cause| unreadable(cause.path(), cause.error())))

@@ -7,11 +7,15 @@
 mod address;
 mod folder;
 mod local;
+mod location;
 mod object;
 mod origin;
 mod pipe;
+#[cfg(feature = "remote")]
+mod remote;
 mod spool;
 
+pub use location::Location;
 pub use object::{Bytes, Entry, Found, Object, ReadAt, changed, is_hidden, read_head};
 pub use origin::Origin;
 pub use spool::spool;

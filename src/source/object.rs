@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::model::{Error, ErrorKind, Result};
 
 /// Enough to tell every container by its signature; tar's is the furthest in.
-const HEAD_BYTES: u64 = 512;
+pub(super) const HEAD_BYTES: u64 = 512;
 
 /// Bytes in order. A failure is an [`Error`] inside the `io::Error`.
 pub type Bytes = Box<dyn Read + Send>;
@@ -56,9 +56,9 @@ pub trait ReadAt: Send + Sync + 'static {
     }
 }
 
-struct RangeReader<R: ?Sized> {
-    source: Arc<R>,
-    range: Range<u64>,
+pub(super) struct RangeReader<R: ?Sized> {
+    pub source: Arc<R>,
+    pub range: Range<u64>,
 }
 
 impl<R: ReadAt + ?Sized> Read for RangeReader<R> {

@@ -50,11 +50,11 @@ impl Origin {
     }
 
     /// What the origin names, in byte order. `anonymous` sends object stores no credentials.
-    pub(crate) fn find(&self, _anonymous: bool) -> Result<Vec<Found>> {
+    pub(crate) fn find(&self, anonymous: bool) -> Result<Vec<Found>> {
         match &self.0 {
             Kind::Path(path) => folder::find(Path::new(path)),
             Kind::Stdin => Self::reader(self.to_string(), io::stdin()).find(false),
-            Kind::Address(address) => Err(address.unsupported()),
+            Kind::Address(address) => address.find(anonymous),
             Kind::Object(object) => Ok(vec![Found::Object(object.clone())]),
         }
     }

@@ -12,6 +12,7 @@ use crate::model::{Error, Result};
 pub struct Pipe {
     name: Arc<str>,
     state: Mutex<State>,
+    is_remote: bool,
 }
 
 enum State {
@@ -23,11 +24,20 @@ enum State {
 
 impl Pipe {
     pub fn new(name: String, bytes: Bytes) -> Self {
-        Self { name: name.into(), state: Mutex::new(State::Open(bytes)) }
+        Self { name: name.into(), state: Mutex::new(State::Open(bytes)), is_remote: false }
     }
 
     pub fn at(path: &Path) -> Self {
-        Self { name: path.to_string_lossy().into(), state: Mutex::new(State::Unopened(path.into())) }
+        Self {
+            name: path.to_string_lossy().into(),
+            state: Mutex::new(State::Unopened(path.into())),
+            is_remote: false,
+        }
+    }
+
+    #[cfg(feature = "remote")]
+    pub fn remote(self) -> Self {
+        Self { is_remote: true, ..self }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -46,6 +56,10 @@ impl Object for Pipe {
 
     fn can_reread(&self) -> bool {
         false
+    }
+
+    fn is_remote(&self) -> bool {
+        self.is_remote
     }
 
     /// One program may fill several FIFOs in turn, and then the second has no bytes until the
