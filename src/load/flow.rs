@@ -73,8 +73,8 @@ fn policy(run: &Run, plan: &Plan, settings: &EncodingSettings) -> Policy {
         Statements::Streamed
     };
     // A trigger, or a later row, may be what satisfies a deferred constraint.
-    let may_need_deferral =
-        (table.has_triggers || table.references_itself) && !plan.options.rejects.are_allowed();
+    let may_need_deferral = (table.has_triggers || table.references_itself || plan.keeps_checks_deferred)
+        && !plan.options.rejects.are_allowed();
     Policy {
         statements,
         keeps_order: settings.keeps_order,

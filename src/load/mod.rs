@@ -2,7 +2,7 @@
 
 mod analyze;
 pub mod append;
-mod create;
+pub mod create;
 mod dry_run;
 mod flow;
 pub mod merge;

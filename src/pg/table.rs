@@ -152,9 +152,14 @@ impl Table {
             }
             None => return Err(Error::refused(format!("schema {schema} does not exist"))),
         }
-        Ok(Self {
+        Ok(Self::plain(TableName::new(schema, row.try_get::<_, &str>("name")?), role, columns))
+    }
+
+    /// An empty table that `role` owns, with nothing but columns.
+    pub fn plain(name: TableName, role: String, columns: Vec<Column>) -> Self {
+        Self {
             oid: 0,
-            name: TableName::new(schema, row.try_get::<_, &str>("name")?),
+            name,
             kind: TableKind::Plain,
             columns,
             sequences: Vec::new(),
@@ -170,7 +175,7 @@ impl Table {
             has_indexes: false,
             has_unique_index: false,
             estimated_rows: 0,
-        })
+        }
     }
 }
 

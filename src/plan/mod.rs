@@ -37,6 +37,8 @@ pub struct Plan {
     pub jobs: usize,
     /// Why an append has to write over one connection, if it has.
     pub one_transaction: Option<OneTransaction>,
+    /// A later load in the same transaction may be what satisfies a deferred constraint.
+    pub keeps_checks_deferred: bool,
 }
 
 /// The files and archive members that the arguments stand for, in input order.
@@ -64,25 +66,34 @@ impl Plan {
         options: &LoadOptions,
         reporter: &Reporter,
     ) -> Result<Self> {
-        let setup =
-            Setup { lock_timeout: options.speed.lock_wait(), time_zone: options.reading.timezone.clone() };
         let session = server.session().await?;
-        begin(&session, &setup).await?;
-        let (mut table, new_table, readers) = match Table::find(&session, &options.table).await? {
+        session.begin(&setup_for(options)).await.map_err(refused_if_unknown_zone)?;
+        let plan = Self::within(server, &session, inputs, options, reporter).await?;
+        session.rollback().await?;
+        Ok(plan)
+    }
+
+    /// Plans for the catalog as the caller's transaction sees it.
+    pub async fn within(
+        server: &Server,
+        session: &Session,
+        inputs: Vec<Input>,
+        options: &LoadOptions,
+        reporter: &Reporter,
+    ) -> Result<Self> {
+        let (mut table, new_table, readers) = match Table::find(session, &options.table).await? {
             Some(table) => {
                 let evidence = Shape::new(&table.columns, options)?.evidence();
                 (table, None, Arc::new(Readers::new(inputs, options.reading.clone(), evidence)))
             }
             None if options.shaping.create => {
-                let (table, readers) = new_table::design(&session, &setup, inputs, options, reporter).await?;
+                let (table, readers) = new_table::design(session, inputs, options, reporter).await?;
                 let new_table = NewTable::new(&table, options)?;
                 (table, Some(new_table), readers)
             }
-            None => return Err(missing_table(&session, &options.table).await?),
+            None => return Err(missing_table(session, &options.table).await?),
         };
-        let values = value_settings::read(&session, &table.columns).await?;
-        session.rollback().await?;
-        drop(session);
+        let values = value_settings::read(session, &table.columns).await?;
 
         // A trigger may fill in what is missing, so only the server can say that it is.
         if table.has_triggers || table.has_foreign_parts {
@@ -92,8 +103,18 @@ impl Plan {
         checks::check_constants(&shape, &values)?;
         let jobs = options.speed.jobs.map_or_else(|| default_jobs(server), |jobs| usize::from(jobs.get()));
         let one_transaction = OneTransaction::reason(options, &table, &readers, jobs);
-        let (options, table) = (options.clone(), Arc::new(table));
-        let plan = Self { options, table, new_table, readers, shape, values, setup, jobs, one_transaction };
+        let plan = Self {
+            options: options.clone(),
+            table: Arc::new(table),
+            new_table,
+            readers,
+            shape,
+            values,
+            setup: setup_for(options),
+            jobs,
+            one_transaction,
+            keeps_checks_deferred: false,
+        };
 
         let encoding = Encoding::new(plan.readers.clone(), plan.encoding_settings(true), Reporter::silent());
         blocking(move || {
@@ -153,11 +174,16 @@ fn spread_for(readers: &Readers, options: &LoadOptions, jobs: usize, may_interle
     Spread { threads, open_inputs: if interleaves { threads.min(4) } else { 1 }, queue_bytes }
 }
 
-async fn begin(session: &Session, setup: &Setup) -> Result<()> {
-    session.begin(setup).await.map_err(|error| match error.sqlstate() {
+pub fn setup_for(options: &LoadOptions) -> Setup {
+    Setup { lock_timeout: options.speed.lock_wait(), time_zone: options.reading.timezone.clone() }
+}
+
+/// For an error from applying a `Setup`.
+pub fn refused_if_unknown_zone(error: Error) -> Error {
+    match error.sqlstate() {
         Some("22023") => {
             error.with_kind(ErrorKind::Refused).with_hint("--timezone takes a name such as Europe/Berlin")
         }
         _ => error,
-    })
+    }
 }

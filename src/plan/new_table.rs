@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{begin, spread_for};
+use super::spread_for;
 use crate::format::{Evidence, name_key};
 use crate::map::{Shape, Source, find_name};
 use crate::model::{Column, ColumnType, Error, ErrorKind, Reporter, Result};
 use crate::options::{Assignment, LoadOptions};
-use crate::pg::connect::{Session, Setup};
+use crate::pg::connect::Session;
 use crate::pg::name::{Ident, TableName, ident_list};
 use crate::pg::table::Table;
 use crate::pipeline::Readers;
@@ -48,16 +48,14 @@ fn key_names(columns: &[Column], options: &LoadOptions) -> Result<Vec<String>> {
     options.rows.key.iter().map(|name| Ok(columns[shape.column_index("--key", name)?].name.clone())).collect()
 }
 
-/// Reads the whole input for the columns. `session` is in a transaction before and after, but not meanwhile.
+/// Reads the whole input for the columns.
 pub async fn design(
     session: &Session,
-    setup: &Setup,
     inputs: Vec<Input>,
     options: &LoadOptions,
     reporter: &Reporter,
 ) -> Result<(Table, Arc<Readers>)> {
     let mut table = Table::planned(session, &options.table, Vec::new()).await?;
-    session.rollback().await?;
     let shaping = &options.shaping;
     let other_names = shaping.map.iter().map(|map| map.value.clone()).chain(shaping.ignore.clone()).collect();
     let readers = Arc::new(Readers::new(
@@ -70,7 +68,6 @@ pub async fn design(
     if fields.is_empty() {
         return Err(Error::refused("the input is empty, so there are no columns to create the table with"));
     }
-    begin(session, setup).await?;
 
     let mut columns = loaded_columns(&fields, options);
     for Assignment { column, value } in &shaping.set {

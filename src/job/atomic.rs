@@ -1,0 +1,126 @@
+//! A job whose SQL and loads all share one transaction.
+
+use super::{Job, Task, execute_sql, order};
+use crate::load::{Observer, Run, Summary, analyze_if_changed, append, create};
+use crate::model::{Counts, Error, ErrorKind, Result};
+use crate::options::{LoadOptions, Mode};
+use crate::pg::connect::{Server, Session};
+use crate::pg::name::Literal;
+use crate::plan::{Plan, refused_if_unknown_zone, setup_for};
+
+pub fn check(options: &LoadOptions) -> Result<()> {
+    let (commits, speed) = (&options.commits, &options.speed);
+    let several = [
+        (commits.commit_every.is_some(), "commit-every"),
+        (commits.once, "once"),
+        (speed.rebuild_indexes, "rebuild-indexes"),
+    ];
+    match several.into_iter().find(|(is_set, _)| *is_set) {
+        Some((_, key)) => Err(Error::refused(format!(
+            "{key} needs transactions of its own, so it can't go with atomic = true"
+        ))),
+        None => Ok(()),
+    }
+}
+
+struct Begun {
+    run: Run,
+    plan: Option<Plan>,
+    counts: Counts,
+}
+
+pub async fn run(
+    job: &Job,
+    tasks: Vec<Task<'_>>,
+    server: &Server,
+    observer: &Observer,
+    loads: &mut Vec<Summary>,
+    aftermath: &mut Option<String>,
+) -> Result<()> {
+    let defaults = LoadOptions::default();
+    let whole = Run::new(&defaults, observer.clone());
+    let session = whole.begin(server, &setup_for(&defaults)).await?;
+    let mut begun = Vec::new();
+    let work = whole.interruptible(write(job, tasks, server, &session, observer, &mut begun)).await;
+    let result = whole.conclude(session, work).await;
+
+    for Begun { run, plan, counts } in begun {
+        if let (Ok(()), Some(plan)) = (&result, plan) {
+            run.record(counts);
+            analyze_if_changed(
+                &run,
+                server,
+                &plan,
+                counts.rows_inserted + counts.rows_updated + counts.rows_deleted,
+            )
+            .await;
+        }
+        loads.push(run.outcome(result.clone()).unwrap_or_else(|failure| *failure.summary));
+    }
+    whole.outcome(result).map(drop).map_err(|failure| {
+        *aftermath = Some(failure.aftermath);
+        failure.error
+    })
+}
+
+async fn write(
+    job: &Job,
+    tasks: Vec<Task<'_>>,
+    server: &Server,
+    session: &Session,
+    observer: &Observer,
+    begun: &mut Vec<Begun>,
+) -> Result<()> {
+    let transaction = transaction_id(session).await?;
+    let run_sql = async |statements: &[String]| {
+        for sql in statements {
+            execute_sql(session, sql).await?;
+            if transaction_id(session).await? != transaction {
+                return Err(Error::new(
+                    ErrorKind::Server,
+                    "the job's SQL ended the transaction, so what came before may be committed",
+                ));
+            }
+        }
+        Ok(())
+    };
+    run_sql(&job.before).await?;
+    let (tasks, has_circle) = order::parents_first(session, tasks).await?;
+    if has_circle {
+        session.batch_execute("SET CONSTRAINTS ALL DEFERRED").await?;
+    }
+    for Task { step, inputs } in tasks {
+        begun.push(Begun {
+            run: Run::new(&step.options, observer.clone()),
+            plan: None,
+            counts: Counts::default(),
+        });
+        let Some(Begun { run, plan, counts }) = begun.last_mut() else { continue };
+        apply_settings(session, &step.options).await?;
+        run_sql(&step.before).await?;
+        let plan = plan.insert(Plan::within(server, session, inputs, &step.options, &run.reporter).await?);
+        plan.keeps_checks_deferred = has_circle;
+        run.set_table(&plan.table.name);
+        *counts = match (&plan.new_table, plan.options.rows.mode) {
+            (Some(new_table), Mode::Append | Mode::Replace) => {
+                create::within(run, plan, new_table, session).await?
+            }
+            (_, Mode::Append) => append::within(run, plan, session).await?,
+            _ => return Err(Error::refused("this way of loading is not available yet")),
+        };
+        run_sql(&step.after).await?;
+    }
+    run_sql(&job.after).await
+}
+
+async fn transaction_id(session: &Session) -> Result<String> {
+    Ok(session.query_typed_one("SELECT pg_current_xact_id()::text", &[]).await?.try_get(0)?)
+}
+
+async fn apply_settings(session: &Session, options: &LoadOptions) -> Result<()> {
+    let setup = setup_for(options);
+    let zone = setup.time_zone.as_deref().map_or("DEFAULT".to_owned(), |zone| Literal(zone).to_string());
+    let milliseconds = setup.lock_timeout.as_millis().min(i32::MAX as u128);
+    let sql = format!("SET LOCAL lock_timeout = {milliseconds}; SET LOCAL TimeZone TO {zone}");
+    session.batch_execute(&sql).await.map_err(|cause| refused_if_unknown_zone(cause.into()))
+}

@@ -1,0 +1,236 @@
+//! Reads a job file. Its keys are the flags' names, and the flags' own parser checks their values.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use clap::{Args, Command, FromArgMatches};
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use super::variables::expand;
+use crate::model::{Error, InputName, Place, Result, nearest};
+use crate::options::LoadOptions;
+use crate::pg::connect::ConnectOptions;
+use crate::source::Origin;
+
+/// A job file is written by hand, so anything larger is the wrong file.
+const MAX_BYTES: u64 = 4 << 20;
+const STEP_KEYS: [&str; 3] = ["input", "before", "after"];
+const SQL_KEYS: [&str; 6] = ["before", "after", "where", "scope", "delete-when", "expr"];
+
+pub struct Job {
+    pub connection: ConnectOptions,
+    pub is_atomic: bool,
+    pub is_dry_run: bool,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    pub steps: Vec<Step>,
+}
+
+pub struct Step {
+    pub inputs: Vec<Origin>,
+    pub options: LoadOptions,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    place: Place,
+}
+
+impl Step {
+    /// Points to this step, unless the error has a place of its own.
+    pub fn blame(&self, error: Error) -> Error {
+        if error.place().is_some() { error } else { error.at(self.place.clone()) }
+    }
+}
+
+type Keys = BTreeMap<Spanned<String>, Value>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(default)]
+    atomic: bool,
+    before: Option<Spanned<Value>>,
+    after: Option<Spanned<Value>>,
+    #[serde(default)]
+    connection: Keys,
+    #[serde(default)]
+    defaults: Keys,
+    #[serde(default)]
+    load: Vec<Spanned<Keys>>,
+}
+
+/// One key, under its flag's name.
+#[derive(Clone)]
+struct Entry {
+    flag: String,
+    values: Vec<String>,
+    place: Place,
+}
+
+struct Source<'a> {
+    name: InputName,
+    text: &'a str,
+    folder: &'a Path,
+}
+
+impl Job {
+    /// `connection` holds the command line's settings, which win over the file's.
+    pub fn read(path: &Path, connection: ConnectOptions, is_dry_run: bool) -> Result<Self> {
+        let text = std::fs::File::open(path)
+            .and_then(|file| std::io::read_to_string(std::io::Read::take(file, MAX_BYTES + 1)))
+            .map_err(|cause| Error::refused(format!("cannot read {}: {cause}", path.display())))?;
+        if text.len() as u64 > MAX_BYTES {
+            return Err(Error::refused(format!(
+                "{} is larger than the 4 MB that a job file may have",
+                path.display()
+            )));
+        }
+        Self::parse(&text, path, connection, is_dry_run)
+    }
+
+    pub fn parse(text: &str, path: &Path, mut connection: ConnectOptions, is_dry_run: bool) -> Result<Self> {
+        let name = InputName::new(0, path.display().to_string());
+        let source = Source { name, text, folder: path.parent().unwrap_or(Path::new("")) };
+        // The parser's full message quotes the line, which may hold a password.
+        let document: Document = toml::from_str(text).map_err(|cause| {
+            Error::refused(cause.message()).at(source.place(cause.span().unwrap_or_default().start))
+        })?;
+        if document.load.is_empty() {
+            return Err(Error::refused("the job has no [[load]]").at(source.name.whole()));
+        }
+
+        let own: ConnectOptions = options_from(&source.entries(&document.connection)?, &[], &[])?;
+        connection.host = connection.host.or(own.host);
+        connection.port = connection.port.or(own.port);
+        connection.username = connection.username.or(own.username);
+        connection.dbname = connection.dbname.or(own.dbname);
+        connection.no_password |= own.no_password;
+
+        let defaults = source.entries(&document.defaults)?;
+        options_from::<LoadOptions>(&defaults, &STEP_KEYS, &["--table="])?;
+        let steps = document.load.iter().map(|keys| source.step(keys, &defaults, is_dry_run));
+        let sql = |flag: &str, value: &Option<Spanned<Value>>| match value {
+            Some(value) => source.entry(flag, value.span().start, value.get_ref()).map(|entry| entry.values),
+            None => Ok(Vec::new()),
+        };
+        Ok(Self {
+            connection,
+            is_atomic: document.atomic,
+            is_dry_run,
+            before: sql("before", &document.before)?,
+            after: sql("after", &document.after)?,
+            steps: steps.collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Source<'_> {
+    fn place(&self, offset: usize) -> Place {
+        self.name.line(1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64)
+    }
+
+    fn entries(&self, keys: &Keys) -> Result<Vec<Entry>> {
+        keys.iter().map(|(key, value)| self.entry(key.get_ref(), key.span().start, value)).collect()
+    }
+
+    fn entry(&self, key: &str, offset: usize, value: &Value) -> Result<Entry> {
+        let (flag, place) = (key.replace('_', "-"), self.place(offset));
+        let scalar = |value: &Value| match value {
+            Value::String(text) => {
+                expand(text, SQL_KEYS.contains(&flag.as_str()), &|name| std::env::var(name).ok())
+            }
+            Value::Array(_) | Value::Table(_) => {
+                Err(format!("{key} can't hold a list or a table inside another"))
+            }
+            Value::Datetime(date) => Ok(date.to_string()),
+            other => Ok(other.to_string()),
+        };
+        let values = match value {
+            Value::Array(items) => items.iter().map(scalar).collect(),
+            Value::Table(pairs) => {
+                pairs.iter().map(|(column, value)| Ok(format!("{column}={}", scalar(value)?))).collect()
+            }
+            one => scalar(one).map(|text| vec![text]),
+        };
+        let values = values.map_err(|why| Error::refused(why).at(place.clone()))?;
+        Ok(Entry { flag, values, place })
+    }
+
+    fn step(&self, keys: &Spanned<Keys>, defaults: &[Entry], is_dry_run: bool) -> Result<Step> {
+        let (mut entries, place) = (self.entries(keys.get_ref())?, self.place(keys.span().start));
+        let inherited = defaults.iter().filter(|default| entries.iter().all(|own| own.flag != default.flag));
+        entries.extend(inherited.cloned().collect::<Vec<_>>());
+        let mut options: LoadOptions = options_from(&entries, &STEP_KEYS, &["--table="])?;
+        let values = |flag: &str| {
+            entries.iter().filter(|entry| entry.flag == flag).flat_map(|entry| entry.values.clone()).collect()
+        };
+        let inputs: Vec<String> = values("input");
+        if inputs.is_empty() || options.table.is_empty() {
+            return Err(Error::refused("each [[load]] needs an input and a table").at(place));
+        }
+        options.dry_run = is_dry_run;
+        options.rejects.reject_file = options.rejects.reject_file.map(|path| self.folder.join(path));
+        let origin = |input: &String| match input == "-" || input.contains("://") {
+            true => Origin::new(input),
+            false => Origin::new(self.folder.join(input)),
+        };
+        Ok(Step {
+            inputs: inputs.iter().map(origin).collect(),
+            options,
+            before: values("before"),
+            after: values("after"),
+            place,
+        })
+    }
+}
+
+/// Parses entries as flags, but for `other_keys`. `placeholders` stand in for required flags.
+fn options_from<T: Args + FromArgMatches>(
+    entries: &[Entry],
+    other_keys: &[&str],
+    placeholders: &[&str],
+) -> Result<T> {
+    let mut command = T::augment_args(
+        Command::new("job").no_binary_name(true).disable_help_flag(true).args_override_self(true),
+    );
+    let mut arguments: Vec<String> = placeholders.iter().map(|&placeholder| placeholder.to_owned()).collect();
+    let parse = |command: &mut Command, arguments: &[String]| {
+        let parsed =
+            command.try_get_matches_from_mut(arguments).and_then(|matches| T::from_arg_matches(&matches));
+        parsed.map_err(|usage| {
+            Error::refused(usage.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })
+    };
+    for Entry { flag, values, place } in
+        entries.iter().filter(|entry| !other_keys.contains(&entry.flag.as_str()))
+    {
+        let refuse = |message: String| Error::refused(message).at(place.clone());
+        // Those two belong to the command line: one asks a person, and one is for the whole job.
+        let keys = || {
+            command.get_arguments().filter(|known| !matches!(known.get_long(), Some("password" | "dry-run")))
+        };
+        let Some(known) = keys().find(|known| known.get_long() == Some(flag)) else {
+            let error = refuse(format!("unknown key {flag}"));
+            return Err(
+                match nearest(
+                    flag,
+                    keys().filter_map(|known| known.get_long()).chain(other_keys.iter().copied()),
+                ) {
+                    Some(likely) => error.with_hint(format!("did you mean {likely}?")),
+                    None => error,
+                },
+            );
+        };
+        match (known.get_action(), values.as_slice()) {
+            (clap::ArgAction::Append, _) | (clap::ArgAction::Set, [_]) => {
+                arguments.extend(values.iter().map(|value| format!("--{flag}={value}")));
+            }
+            (clap::ArgAction::Set, _) => return Err(refuse(format!("{flag} takes one value"))),
+            (_, [value]) if value == "true" => arguments.push(format!("--{flag}")),
+            (_, [value]) if value == "false" => {}
+            _ => return Err(refuse(format!("{flag} is true or false"))),
+        }
+        parse(&mut command, &arguments).map_err(|error| error.at(place.clone()))?;
+    }
+    parse(&mut command, &arguments)
+}
