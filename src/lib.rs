@@ -22,6 +22,9 @@ pub mod cli;
 pub mod copy;
 pub mod encode;
 pub mod format;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 pub mod inventory;
 pub mod job;
 pub mod journal;

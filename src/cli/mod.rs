@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::error::{ContextKind, ErrorKind as UsageKind};
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 use report::Report;
@@ -166,11 +167,16 @@ fn bad_usage(usage: &clap::Error) -> ExitCode {
         let _ = usage.print();
         return ExitCode::SUCCESS;
     }
-    // clap quotes the argument that it didn't expect, which may be a URL with a password.
-    let text = usage.render().to_string();
-    let hide =
-        |word| if str::contains(word, "://") || str::contains(word, "password=") { "(hidden)" } else { word };
-    let text = text.split('\'').map(hide).collect::<Vec<_>>().join("'");
+    // clap quotes what it didn't expect, which may be a password or a URL with one.
+    let mut text = usage.render().to_string();
+    for (kind, quoted) in usage.context().map(|(kind, quoted)| (kind, quoted.to_string())) {
+        let is_unwanted_value = kind == ContextKind::InvalidValue && usage.kind() == UsageKind::TooManyValues;
+        if is_unwanted_value || quoted.contains("://") || quoted.contains("password=") {
+            text = text
+                .replace(&format!("'{quoted}'"), "(hidden)")
+                .replace(&format!("'-- {quoted}'"), "(hidden)");
+        }
+    }
     text.lines().for_each(console::say);
     let message = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
     if std::env::args_os().any(|argument| argument == "--json") {
