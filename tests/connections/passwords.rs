@@ -139,6 +139,7 @@ fn no_mistake_shows_the_password() {
         "PGDATABASE=postgresql://u:hunter2@127.0.0.1/db",
         "PGSERVICEFILE=bad.conf PGSERVICE=a",
         "PGSERVICEFILE=bad.conf PGSERVICE=b",
+        "--password=hunter2",
     ] {
         let outcome = both.pghaul(settings).run();
         let shown = format!("{}{}", outcome.stdout, outcome.stderr).contains("hunter2");
