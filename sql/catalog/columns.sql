@@ -9,7 +9,7 @@ select
   a.atthasdef or a.attidentity <> ''
     or (select typdefaultbin is not null from pg_type where oid = a.atttypid) as has_default,
   a.attgenerated <> '' as generated,
-  a.atthasdef or a.attidentity <> '' as may_have_sequence,
+  a.atthasdef or a.attidentity <> '' or a.attinhcount > 0 as may_have_sequence,
   has_column_privilege(a.attrelid, a.attnum, 'insert') as may_insert
 from pg_attribute a
 where a.attrelid = to_regclass($1) and a.attnum > 0 and not a.attisdropped

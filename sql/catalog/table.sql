@@ -11,6 +11,8 @@ select
   t.relname::text as name,
   t.relkind::text as kind,
   pg_has_role(t.relowner, 'usage') as is_owner,
+  -- 8 is the bit for INSERT
+  case t.relkind when 'v' then pg_relation_is_updatable(t.oid, true) & 8 <> 0 else true end as takes_rows,
   row_security_active(t.oid) as row_security,
   pg_is_in_recovery() or current_setting('transaction_read_only')::bool as is_read_only,
   current_user::text as role,

@@ -27,18 +27,28 @@ pub async fn advance_sequences(
         let is_computed = matches!(fill, Some(Fill::Expression(_)));
         let extremes = if is_computed { Some(Extremes::Unknown) } else { encoding.extremes(&column.name) };
         let Some(extremes) = extremes.filter(|_| column.kind.is_number()) else { continue };
-        let outermost = if sequence.ascends { "max" } else { "min" };
-        let from_table =
-            format!("(SELECT {outermost}({})::bigint FROM {})", Ident(&column.name), plan.table.name);
-        let (value, sessions) = match extremes {
-            Extremes::Known(low, high) => (
-                (if sequence.ascends { high } else { low }).to_string(),
-                sessions.get(..1).unwrap_or_default(),
-            ),
-            Extremes::Unknown => (from_table, sessions),
+        let (ascends, last) = (sequence.increment > 0, sequence.last_possible);
+        // A value that the sequence can never give is no danger, and following it would use the sequence up.
+        let known = match extremes {
+            Extremes::Known(_, high) if ascends && high <= last => Some(high),
+            Extremes::Known(low, _) if !ascends && low >= last => Some(low),
+            _ => None,
+        };
+        let (value, sessions) = match known {
+            Some(value) => (value.to_string(), sessions.get(..1).unwrap_or_default()),
+            None => {
+                let (outermost, within) = if ascends { ("max", "<=") } else { ("min", ">=") };
+                let (column, table) = (Ident(&column.name), &plan.table.name);
+                (
+                    format!(
+                        "(SELECT {outermost}({column})::bigint FROM {table} WHERE {column} {within} {last})"
+                    ),
+                    sessions,
+                )
+            }
         };
         let sql = advance_sql(sequence, &value);
-        if !sequence.may_set || extremes == Extremes::Unknown && !may_read(plan, sequence, sessions).await? {
+        if !sequence.may_set || known.is_none() && !may_read(plan, sequence, sessions).await? {
             let (role, name) = (&plan.table.role, sequence.name.shown());
             run.reporter
                 .notice(format!("role {role} may not advance sequence {name}; have its owner run: {sql};"));
@@ -51,12 +61,20 @@ pub async fn advance_sequences(
     Ok(())
 }
 
-/// Never backwards, and never past the sequence's end.
+/// Never backwards, never past the sequence's end, and in whole steps: servers that share a table
+/// may each own every second id.
 fn advance_sql(sequence: &Sequence, value: &str) -> String {
-    let (clamp, is_past) = if sequence.ascends { ("least", ">=") } else { ("greatest", "<=") };
-    let (name, last) = (sequence.name.shown(), sequence.last_possible);
+    let (step, last) = (sequence.increment, sequence.last_possible);
+    let (clamp, is_past) = if step > 0 { ("least", ">=") } else { ("greatest", "<=") };
+    let position = match step {
+        1 | -1 => value.to_owned(),
+        _ => format!(
+            "{clamp}({value} + (({step}) - ({value} - last_value::numeric) % ({step})) % ({step}), {last})::bigint"
+        ),
+    };
+    let name = sequence.name.shown();
     format!(
-        "SELECT setval({}, {clamp}({value}, {last})) FROM {} WHERE {value} {is_past} last_value",
+        "SELECT setval({}, {position}) FROM {} WHERE {value} {is_past} last_value",
         Literal(&name),
         sequence.name
     )

@@ -7,6 +7,7 @@ use heck::ToSnakeCase;
 use super::shape::{Fill, Shape, Source, find_name, words};
 use crate::format::{Header, name_key};
 use crate::model::{Column, Error, Result, nearest, quote_value, shell_word};
+use crate::pg::name::MAX_NAME_BYTES;
 
 /// A value that the client sends with each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -204,6 +205,11 @@ impl Mapping {
     }
 }
 
+/// The server cuts off a long name, so a table made from a header holds only its start.
+fn clipped_key(name: &str) -> String {
+    name_key(&name[..name.floor_char_boundary(MAX_NAME_BYTES)])
+}
+
 struct Fields<'a> {
     names: &'a [String],
     sql_names: Vec<String>,
@@ -239,7 +245,9 @@ impl Fields<'_> {
             }
         }
         let exact: fn(&str) -> String = str::to_owned;
-        for (key, is_exact) in [(exact, true), (str::to_lowercase, false), (name_key, false)] {
+        for (key, is_exact) in
+            [(exact, true), (str::to_lowercase, false), (name_key, false), (clipped_key, false)]
+        {
             if shape.is_strict && !is_exact {
                 break;
             }

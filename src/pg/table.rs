@@ -52,8 +52,10 @@ pub struct Table {
 pub struct Sequence {
     pub column: String,
     pub name: TableName,
-    pub ascends: bool,
+    pub increment: i64,
     pub last_possible: i64,
+    /// The role may insert rows that take their value from it.
+    pub may_use: bool,
     pub may_set: bool,
 }
 
@@ -77,6 +79,10 @@ impl Table {
             "v" => TableKind::View,
             _ => return Err(Error::refused(format!("{} is not a table", name.shown()))),
         };
+        if !row.try_get::<_, bool>("takes_rows")? {
+            return Err(Error::refused(format!("view {} can't take rows", name.shown()))
+                .with_hint("load the table behind it, or give the view an INSTEAD OF INSERT trigger"));
+        }
         if row.try_get("is_read_only")? {
             return Err(Error::refused("the server is a standby, or the session is read-only")
                 .with_hint("connect to the primary, for example with target_session_attrs=read-write"));
@@ -111,10 +117,11 @@ impl Table {
         }))
     }
 
-    pub fn check_may_insert<'a>(&self, mut columns: impl Iterator<Item = &'a str>) -> Result<()> {
-        let Some(column) = columns.find(|column| self.denied_columns.iter().any(|denied| denied == column))
+    pub fn check_may_insert<'a>(&self, columns: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        let Some(column) =
+            columns.clone().find(|column| self.denied_columns.iter().any(|denied| denied == column))
         else {
-            return Ok(());
+            return self.check_may_number(columns);
         };
         let (role, table) = (&self.role, self.name.shown());
         let what = if self.denied_columns.len() == self.columns.len() {
@@ -124,6 +131,19 @@ impl Table {
         };
         Err(Error::refused(format!("permission denied: role {role} may not insert into {what}"))
             .with_hint(format!("GRANT INSERT ON {table} TO {};", Ident(role))))
+    }
+
+    /// A serial column that isn't among `filled` calls `nextval` as the role.
+    fn check_may_number<'a>(&self, filled: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        let is_denied = |own: &&Sequence| !own.may_use && !filled.clone().any(|name| name == own.column);
+        let Some(Sequence { column, name, .. }) = self.sequences.iter().find(is_denied) else {
+            return Ok(());
+        };
+        let (role, name) = (&self.role, name.shown());
+        Err(Error::refused(format!(
+            "permission denied: role {role} may not use sequence {name}, which fills column {column}"
+        ))
+        .with_hint(format!("GRANT USAGE ON SEQUENCE {name} TO {};", Ident(role))))
     }
 
     /// Like `find`, but a missing table is an error that suggests the nearest name.
@@ -204,7 +224,8 @@ async fn sequences(client: &Client, table: u32) -> Result<Vec<Sequence>> {
             Ok(Sequence {
                 column: row.try_get("column_name")?,
                 name: TableName::new(row.try_get::<_, &str>("schema")?, row.try_get::<_, &str>("name")?),
-                ascends: row.try_get("ascends")?,
+                increment: row.try_get("increment")?,
+                may_use: row.try_get("may_use")?,
                 last_possible: row.try_get("last_possible")?,
                 may_set: row.try_get("may_set")?,
             })

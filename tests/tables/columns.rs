@@ -87,6 +87,14 @@ fn a_failed_check_names_its_line_and_loads_nothing() {
 }
 
 #[test]
+fn a_relation_that_cannot_take_rows_is_refused() {
+    for relation in ["materialized view t as select 1 as id", "view t as select 1 as id", "sequence t"] {
+        let db = database(&format!("create {relation}"));
+        load(&db, "id\n1\n", "").exits(1).says("public.t");
+    }
+}
+
+#[test]
 fn a_simple_view_passes_rows_and_defaults_to_its_table() {
     let db = database(
         "create table base (id serial, note text, state text not null default 'new');

@@ -44,6 +44,14 @@ fn columns_that_differ_only_in_case_match_exactly() {
 }
 
 #[test]
+fn a_header_longer_than_a_name_matches_the_column_made_from_it() {
+    let long = "how_satisfied_were_you_with_the_speed_of_the_delivery_of_your_last_order";
+    let db = database(&format!("create table t (id int, {long} int)"));
+    load(&db, &format!("id,{long}\n1,5\n"), "").succeeds();
+    assert_eq!(db.rows("table t"), ["1|5"]);
+}
+
+#[test]
 fn a_table_argument_that_is_no_name_is_refused() {
     let db = database("create table t (id int)");
     for table in ["t; drop table t", "\"t", "", "a.b.c.d"] {

@@ -57,6 +57,12 @@ fn a_missing_right_on_the_schema_is_named() {
 }
 
 #[test]
+fn a_missing_right_on_a_defaults_sequence_is_named() {
+    let db = database("create table t (id serial, note text)");
+    load_as(&db, &role_with(&db, &["insert on t"]), "note\na\n", "").exits(1).says("t_id_seq");
+}
+
+#[test]
 fn row_security_without_the_right_to_stage_is_refused() {
     let db = database(
         "create table t (id int); alter table t enable row level security; create policy p on t using (true)",
