@@ -11,8 +11,7 @@ use crate::{TABLE, big_csv};
 
 /// On a task of its own, which also shows that the future is `Send`.
 async fn load(db: &Db, csv: String, observer: Observer) -> Result<Summary, Failure> {
-    let mut connection = ConnectOptions::default();
-    connection.dbname = Some(db.url());
+    let connection = ConnectOptions { dbname: Some(db.url()), ..ConnectOptions::default() };
     let inputs = [Origin::reader("rows.csv", Cursor::new(csv))];
     let task =
         tokio::spawn(

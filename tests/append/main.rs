@@ -1,5 +1,7 @@
 //! The default load: parallel or in one transaction, and all or nothing.
 
+#![cfg(test)]
+
 mod command_line;
 mod failures;
 mod library;

@@ -1,5 +1,7 @@
 //! `pghaul run`
 
+#![cfg(test)]
+
 #[path = "../support/mod.rs"]
 mod support;
 

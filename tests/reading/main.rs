@@ -1,5 +1,7 @@
 //! Files as people save them: dialects, spellings, shaping, new tables and bad rows.
 
+#![cfg(test)]
+
 mod create;
 mod dialects;
 mod rejects;
