@@ -221,6 +221,7 @@ impl Bench<'_> {
     ) -> Result<Plan> {
         let shape = Shape::new(&table.columns, &options)?;
         Ok(Plan {
+            keeps_checks_deferred: false,
             readers: Arc::new(Readers::new(inputs, options.reading.clone(), shape.evidence())),
             values: value_settings::read(session, &table.columns).await?,
             setup: self.setup.clone(),
