@@ -29,13 +29,11 @@ pub use strategy::Strategy;
 use trial::Trials;
 
 use crate::load::{Observer, Run};
-use crate::map::Shape;
 use crate::model::{Error, Event, Reporter, Result, counted};
 use crate::options::LoadOptions;
 use crate::pg::connect::{ConnectOptions, Server, Session, Setup};
 use crate::pg::table::{Table, TableKind};
-use crate::pg::value_settings;
-use crate::pipeline::{Encoding, Readers, blocking};
+use crate::pipeline::{Encoding, blocking};
 use crate::plan::{self, Plan};
 use crate::source::Origin;
 use crate::unpack::Input;
@@ -120,7 +118,7 @@ impl Bench<'_> {
         let scratch = observer.interruptible(reserved).await?;
 
         let session = observer.interruptible(self.begin()).await?;
-        let prepared = self.prepare(&session, &scratch, subject.as_ref(), inputs, load);
+        let prepared = self.prepare(&session, &scratch, subject.as_ref(), inputs);
         let (blueprint, sample, target) = observer.interruptible(prepared).await?;
         session.commit().await?;
 
@@ -163,7 +161,7 @@ impl Bench<'_> {
         let plan = Plan::make(self.server, inputs, load, &self.observer.reporter).await?;
         if matches!(plan.table.kind, TableKind::View | TableKind::Foreign) {
             return Err(Error::refused(format!(
-                "{} stores no rows of its own to copy it for",
+                "{} is a view or a foreign table, which bench can't copy",
                 plan.table.name.shown()
             ))
             .with_hint("name the table behind it"));
@@ -178,7 +176,6 @@ impl Bench<'_> {
         scratch: &Scratch,
         subject: Option<&Subject>,
         inputs: Vec<Input>,
-        load: LoadOptions,
     ) -> Result<(Blueprint, Sample, (Plan, Table))> {
         self.observer.reporter.phase("taking the sample", None);
         spell_values_exactly(session).await?;
@@ -187,51 +184,30 @@ impl Bench<'_> {
             None => Blueprint::built_in(scratch),
         };
         blueprint.create(session, scratch).await?;
-        let table = Arc::new(Table::get(session, &scratch.name.to_string()).await?);
+        let (name, reporter) = (scratch.name.to_string(), self.observer.reporter.clone());
         let (plan, filled) = match subject {
             Some(Subject { plan, filled }) => {
+                let table = Arc::new(Table::get(session, &name).await?);
                 (Plan { table, new_table: None, ..plan.clone() }, filled.clone())
             }
             None => {
-                let plan = self.built_in_plan(session, table, inputs, load).await?;
+                let plan =
+                    Plan::within(self.server, session, inputs, &LoadOptions::new(&name), &reporter).await?;
                 let filled = filled_columns(&plan).await?;
                 (plan, filled)
             }
         };
         // What was detected in the input is worth hearing, but this is no load whose progress counts.
-        let outer = self.observer.reporter.clone();
         let remarks = self.observer.clone().on_event(move |event| {
             if !matches!(event, Event::Progress(_)) {
-                outer.send(event);
+                reporter.send(event);
             }
         });
-        let sample =
-            Sample::take(&Run::new(&plan.options, remarks), &plan, session, filled, self.options).await?;
+        // A dry run lists its bad rows, and writes no file of them.
+        let listing = LoadOptions { dry_run: plan.options.rejects.are_allowed(), ..plan.options.clone() };
+        let sample = Sample::take(&Run::new(&listing, remarks), &plan, session, filled, self.options).await?;
         blueprint.complete(session, scratch).await?;
-        Ok((blueprint, sample, (plan, Table::get(session, &scratch.name.to_string()).await?)))
-    }
-
-    /// `Plan::make` would look for the table over another connection, which can't see it yet.
-    async fn built_in_plan(
-        &self,
-        session: &Session,
-        table: Arc<Table>,
-        inputs: Vec<Input>,
-        options: LoadOptions,
-    ) -> Result<Plan> {
-        let shape = Shape::new(&table.columns, &options)?;
-        Ok(Plan {
-            keeps_checks_deferred: false,
-            readers: Arc::new(Readers::new(inputs, options.reading.clone(), shape.evidence())),
-            values: value_settings::read(session, &table.columns).await?,
-            setup: self.setup.clone(),
-            new_table: None,
-            jobs: 1,
-            one_transaction: None,
-            options,
-            table,
-            shape,
-        })
+        Ok((blueprint, sample, (plan, Table::get(session, &name).await?)))
     }
 }
 

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::options::{LoadOptions, ReadingOptions, ShapingOptions};
+use crate::options::{Limit, LoadOptions, ReadingOptions, RejectOptions, ShapingOptions};
 
 /// The client keeps four bytes for each row of the sample.
 const MAX_SAMPLE_ROWS: i64 = 10_000_000;
@@ -40,6 +40,10 @@ pub struct BenchOptions {
     #[arg(long, value_name = "SCHEMA")]
     pub scratch_schema: Option<String>,
 
+    /// Leave bad rows out of the sample, and recommend a load with this budget for them
+    #[arg(long, value_name = "N|N%", default_value_t)]
+    pub max_rejects: Limit,
+
     #[command(flatten, next_help_heading = "Reading")]
     pub reading: ReadingOptions,
 
@@ -53,6 +57,7 @@ impl BenchOptions {
         LoadOptions {
             reading: self.reading.clone(),
             shaping: self.shaping.clone(),
+            rejects: RejectOptions { max_rejects: self.max_rejects, ..RejectOptions::default() },
             ..LoadOptions::new(table)
         }
     }

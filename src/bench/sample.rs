@@ -78,7 +78,8 @@ impl Sample {
         writer.flush().map_err(unwritable)?;
         drop(writer);
         if hashes.is_empty() {
-            return Err(no_rows());
+            let hint = "no row of the sample matches --where; take more with --sample";
+            return Err(if plan.shape.filter.is_some() { no_rows().with_hint(hint) } else { no_rows() });
         }
         Ok(Self { columns, csv: Arc::new(Spool { file, size }), input_rows, hashes })
     }

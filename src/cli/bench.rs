@@ -48,7 +48,7 @@ async fn compare(arguments: Arguments, context: Context) -> Result<Report> {
     let mut comparison = bench::compare(&origins, &context.connection, &options, context.observer).await?;
 
     let load = command::Load { inputs: &inputs, table: options.table.as_deref(), given: &given };
-    let command = load.command(&context.connection, comparison.recommended, &mut comparison.notes);
+    let command = load.command(&context.connection, &mut comparison);
     let mut output = table::lines(&comparison);
     output.extend([String::new(), "Recommended:".to_owned(), format!("  {command}")]);
     // The figures took a minute, so they are printed even if the chart can't be written.

@@ -112,3 +112,22 @@ fn a_bad_or_empty_sample_is_explained() {
     bench(&db, "t.csv -t t --sample 1").run().succeeds();
     assert_eq!(leftovers(&db), 0);
 }
+
+#[test]
+fn max_rejects_leaves_bad_rows_out_and_writes_no_file() {
+    let db = Db::new();
+    db.exec("create table t (id int primary key)");
+    db.file("t.csv", "id\n1\nx\n2\n1\n3\n");
+    let outcome = whole(&db, "t.csv -t t --max-rejects 5%").says("t.csv line 3").says("t.csv line 5");
+    assert!(outcome.json()["command"].to_string().contains("-t t --max-rejects '5%'"), "{outcome}");
+    outcome.counts("sample_rows", 3).counts("input_rows", 3);
+    assert_eq!(db.folder.names(), ["t.csv"]);
+}
+
+#[test]
+fn a_database_in_another_encoding_with_columns_that_look_alike() {
+    let db = Db::with_encoding("LATIN1");
+    db.exec("create table t (\"é\" varchar(2), \"É\" int, \"a,b\" text[], input text, c1 name)");
+    db.file("t.csv", "É,é,\"a,b\",input,c1\n1,çà,{ü},ñ,ö\n2,,,,\n3,x,{},y,z\n");
+    whole(&db, "t.csv -t t").counts("sample_rows", 3);
+}

@@ -1,4 +1,5 @@
 //! `pghaul bench`. No test here asserts a time, or which strategy wins.
+#![cfg(test)]
 
 #[path = "../support/mod.rs"]
 mod support;

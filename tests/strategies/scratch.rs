@@ -56,7 +56,7 @@ fn the_users_tables_and_sequences_are_left_alone() {
     {
         assert!(notes(&outcome).contains(note), "{outcome}");
     }
-    assert!(!outcome.json()["command"].to_string().contains("-j"), "{outcome}");
+    assert!(outcome.json()["command"].as_str().unwrap().ends_with(" -1"), "{outcome}");
     assert_eq!(db.rows("select count(*), count(last_value) from pg_sequences"), ["5|0"]);
     assert_eq!((db.count("audit"), db.count("\"Or'ders\""), db.schema_dump()), (0, 0, before));
 }
@@ -92,7 +92,9 @@ fn the_copy_has_the_partitions_indexes_and_constraints() {
 fn a_role_that_may_only_insert_gets_a_temporary_table() {
     let db = orders();
     let role = db.role();
-    db.exec(&format!("grant insert on \"Or'ders\" to {role}"));
+    db.exec(&format!(
+        "grant insert on \"Or'ders\" to {role}; grant usage on all sequences in schema public to {role}"
+    ));
     let outcome = bench(&db, &format!("{TABLE} --json")).as_role(&role).run().succeeds();
     assert_eq!(outcome.json()["scratch_table"], "temporary");
     assert_eq!(each(&outcome, "name").last().unwrap(), "binary COPY");

@@ -13,7 +13,7 @@ const BARS_LEFT: f64 = 216.0;
 /// The longest bar leaves room for its figure before the columns.
 const BARS_WIDTH: f64 = 335.0;
 /// The right edges of the ratio, the WAL and the time.
-const COLUMNS: [f64; 3] = [688.0, 770.0, WIDTH - MARGIN];
+const COLUMNS: [f64; 3] = [680.0, 766.0, WIDTH - MARGIN];
 const FIRST_ROW: f64 = 116.0;
 const ROW_HEIGHT: f64 = 28.0;
 const BAR_HEIGHT: f64 = 18.0;

@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
 
-use crate::bench::Strategy;
+use crate::bench::{Comparison, Strategy};
 use crate::model::{printable, shell_word};
-use crate::options::{ReadingOptions, ShapingOptions};
+use crate::options::{ReadingOptions, RejectOptions, ShapingOptions};
 use crate::pg::connect::ConnectOptions;
 use crate::source::Origin;
 
@@ -24,7 +24,9 @@ impl FromArgMatches for GivenFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let shared = ShapingOptions::augment_args(ReadingOptions::augment_args(Command::new("load")));
         let mut given = Vec::new();
-        for flag in shared.get_arguments() {
+        let rejects = RejectOptions::augment_args(Command::new("load"));
+        let budget = rejects.get_arguments().filter(|flag| flag.get_id() == "max_rejects");
+        for flag in shared.get_arguments().chain(budget) {
             let (id, name) = (flag.get_id().as_str(), format!("--{}", flag.get_long().unwrap_or_default()));
             if matches.value_source(id) != Some(ValueSource::CommandLine) {
                 continue;
@@ -63,13 +65,11 @@ pub struct Load<'a> {
 }
 
 impl Load<'_> {
-    /// Adds to `notes` what has to be filled in.
-    pub fn command(
-        &self,
-        connection: &ConnectOptions,
-        strategy: Strategy,
-        notes: &mut Vec<String>,
-    ) -> String {
+    /// Adds to the comparison's notes what has to be filled in.
+    pub fn command(&self, connection: &ConnectOptions, comparison: &mut Comparison) -> String {
+        let Comparison { strategies, recommended, notes, .. } = comparison;
+        let tried_workers =
+            strategies.iter().any(|standing| matches!(standing.strategy, Strategy::ParallelCopy { .. }));
         let mut words = vec!["pghaul load".to_owned()];
         // The shell refuses to run the command until such a variable is set.
         let mut variable = |name: &str, what: &str| {
@@ -89,10 +89,10 @@ impl Load<'_> {
         }
         words.push(self.table.map_or("FILE -t TABLE".to_owned(), |table| with_value("-t", table)));
         words.extend(self.given.0.iter().cloned());
-        words.extend(match strategy {
+        words.extend(match recommended {
             Strategy::ParallelCopy { jobs } => Some(format!("-j {jobs}")),
             Strategy::RebuildIndexes { jobs } => Some(format!("-j {jobs} --rebuild-indexes")),
-            _ => None,
+            _ => tried_workers.then(|| "-1".to_owned()),
         });
 
         let ConnectOptions { host, port, username, dbname, password, .. } = connection;

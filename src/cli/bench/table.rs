@@ -87,7 +87,9 @@ fn rounded(number: f64) -> u64 {
 }
 
 fn size(bytes: u64) -> String {
-    ByteSize(bytes).display().si().to_string()
+    // Three digits, like the other figures.
+    let text = ByteSize(rounded(bytes as f64)).display().si().to_string();
+    if text.find('.') == Some(3) { text.replace(".0 ", " ") } else { text }
 }
 
 fn time(seconds: f64) -> String {
