@@ -5,6 +5,8 @@ use crate::plan::OneTransaction;
 
 /// A strategy that asks more of the server, in connections or locks, must be this much faster.
 const WORTH_IT: f64 = 1.1;
+/// In a shorter run, round trips and the commit weigh as much as the rows.
+const MIN_SECONDS: f64 = 0.1;
 
 /// What the scratch table doesn't show about the real load.
 #[derive(Default)]
@@ -40,6 +42,15 @@ pub fn recommend(standings: &[Standing], circumstances: &Circumstances, notes: &
     best.map_or(Strategy::BinaryCopy, |best| best.strategy)
 }
 
+/// A warning, if the sample is too small to tell the fast strategies apart.
+pub fn too_brief(standings: &[Standing]) -> Option<String> {
+    let mut whole_runs =
+        standings.iter().filter(|standing| !standing.projected).flat_map(|standing| &standing.runs);
+    whole_runs.any(|run| run.seconds < MIN_SECONDS).then(|| {
+        format!("the sample loads in under {MIN_SECONDS} s, so the faster figures mostly show fixed costs")
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::results::tests::at_speeds;
@@ -62,6 +73,12 @@ mod tests {
     fn more_workers_or_a_rebuild_must_clearly_win() {
         assert_eq!(advice(205.0, Circumstances::default()), (ParallelCopy { jobs: 2 }, vec![]));
         assert_eq!(advice(300.0, Circumstances::default()), (RebuildIndexes { jobs: 4 }, vec![]));
+    }
+
+    #[test]
+    fn a_sample_that_loads_at_once_gets_a_warning() {
+        assert!(too_brief(&at_speeds(&[(CsvCopy, 9000.0)])).is_none());
+        assert!(too_brief(&at_speeds(&[(CsvCopy, 9000.0), (BinaryCopy, 11_000.0)])).is_some());
     }
 
     #[test]

@@ -32,6 +32,11 @@ pub async fn choose(
         strategies.extend(batches.into_iter().map(strategy));
     }
     strategies.extend([Strategy::CsvCopy, Strategy::BinaryCopy]);
+    if trials.needs_text {
+        notes.push(
+            "some values need the server's parser, so their rows go as text in every strategy".to_owned(),
+        );
+    }
     if persistence == Persistence::Temporary {
         return Ok(strategies);
     }

@@ -17,6 +17,7 @@ mod strategy;
 mod trial;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use advice::Circumstances;
 use blueprint::Blueprint;
@@ -117,7 +118,7 @@ impl Bench<'_> {
         let reserved = Scratch::reserve(self.server, keeper, near, options.scratch_schema.as_deref());
         let scratch = observer.interruptible(reserved).await?;
 
-        let session = observer.interruptible(self.begin()).await?;
+        let session = observer.interruptible(self.begin_second()).await?;
         let prepared = self.prepare(&session, &scratch, subject.as_ref(), inputs);
         let (blueprint, sample, target) = observer.interruptible(prepared).await?;
         session.commit().await?;
@@ -135,6 +136,7 @@ impl Bench<'_> {
         let (sample, all_runs) = played.await?;
 
         let strategies = results::standings(all_runs, sample.rows(), sample.input_rows);
+        notes.extend(advice::too_brief(&strategies));
         let circumstances =
             subject.as_ref().map(|subject| circumstances(&subject.plan, &sample, blueprint.table_bytes));
         Ok(Comparison {
@@ -155,6 +157,15 @@ impl Bench<'_> {
         let session = self.server.session().await?;
         session.begin(self.setup).await?;
         Ok(session)
+    }
+
+    /// A pooler with one connection would keep it waiting for the keeper's.
+    async fn begin_second(&self) -> Result<Session> {
+        let patience = if self.server.is_pooled() { self.setup.lock_timeout } else { Duration::MAX };
+        tokio::time::timeout(patience, self.begin()).await.unwrap_or_else(|_| {
+            Err(Error::refused("the pooler gave no second connection, and bench needs two")
+                .with_hint("use a larger pool, or connect to the server itself"))
+        })
     }
 
     async fn look_at(&self, inputs: Vec<Input>, load: &LoadOptions) -> Result<Subject> {

@@ -40,7 +40,9 @@ fn every_strategy_carries_awkward_values() {
     {
         db.exec(&format!("create table t{number} ({plain}{more_columns})"));
         db.file("t.csv", rows.map(|row| format!("{row}{more_values}\n")).concat());
-        whole(&db, &format!("t.csv -t t{number} --no-header --strict")).counts("sample_rows", 3);
+        let outcome =
+            whole(&db, &format!("t.csv -t t{number} --no-header --strict")).counts("sample_rows", 3);
+        assert!(number < 2 || notes(&outcome).contains("go as text"));
     }
 }
 
