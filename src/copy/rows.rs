@@ -30,6 +30,8 @@ pub struct Rows {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RowEnd {
     pub line: u64,
+    /// Its number among the input's records, from 1. Several may share a line.
+    pub record: u64,
     /// The offset after the row in `Rows::bytes`.
     pub encoded: usize,
     /// The offset after the row in `Rows::originals`.
@@ -78,11 +80,7 @@ impl Rows {
         for row in rows {
             bytes.extend_from_slice(&self.encoded(row..row + 1));
             originals.extend_from_slice(self.original(row));
-            ends.push(RowEnd {
-                line: self.end_before(row + 1).line,
-                encoded: bytes.len(),
-                original: originals.len(),
-            });
+            ends.push(RowEnd { encoded: bytes.len(), original: originals.len(), ..self.end_before(row + 1) });
         }
         let (destination, from) = (self.destination.clone(), self.from.clone());
         Self {

@@ -8,4 +8,4 @@ mod shape;
 pub mod spelling;
 
 pub use fields::{Mapping, Slot, sql_names};
-pub use shape::{Fill, Shape, Source, find_name};
+pub use shape::{Fill, Shape, Source, find_name, words};

@@ -1,7 +1,7 @@
 //! The shaping options, checked against the table's columns. They hold for every input.
 
 use crate::format::{Evidence, name_key};
-use crate::model::{Column, Error, Result, nearest};
+use crate::model::{Column, ColumnType, Error, Result, nearest};
 use crate::options::{Assignment, LoadOptions};
 
 /// Where the client gets a value.
@@ -44,6 +44,9 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The column that `--delete-when` fills. Only a merge's stage has it.
+    pub const DELETE_FLAG: &str = "#delete";
+
     pub fn new(columns: &[Column], options: &LoadOptions) -> Result<Self> {
         let shaping = &options.shaping;
         let mut shape = Self {
@@ -65,6 +68,13 @@ impl Shape {
         }
         for Assignment { column, value } in &shaping.expr {
             shape.fill("--expr", column, Fill::Expression(value.clone()))?;
+        }
+        if let Some(sql) = &options.rows.delete_when {
+            // A row that deletes may well have nothing but its key.
+            shape.columns.iter_mut().for_each(|(column, _)| column.not_null = false);
+            let flag =
+                Column { has_default: true, ..Column::new(Self::DELETE_FLAG, ColumnType::Bool, "boolean") };
+            shape.columns.push((flag, Some(Fill::Expression(format!("({sql}\n) IS TRUE")))));
         }
         Ok(shape)
     }

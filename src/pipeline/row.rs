@@ -67,6 +67,8 @@ pub struct RowSink<'a> {
     scratch: Vec<u8>,
     /// The position in input order of the latest record, from 1.
     row_number: u64,
+    /// What turns that into its position in its own input.
+    to_own_input: u64,
     pub found: Found,
 }
 
@@ -101,8 +103,14 @@ impl<'a> RowSink<'a> {
             text,
             scratch: Vec::new(),
             row_number: rows_before,
+            to_own_input: extent.first_record.wrapping_sub(rows_before),
             found,
         }
+    }
+
+    /// Counts a record without encoding it.
+    pub fn skip(&mut self) {
+        self.row_number += 1;
     }
 
     /// The binary rows, then those for a text COPY.
@@ -194,6 +202,7 @@ impl<'a> RowSink<'a> {
         }
         buffer.ends.push(RowEnd {
             line: record.line(),
+            record: self.row_number.wrapping_add(self.to_own_input),
             encoded: buffer.bytes.len(),
             original: buffer.originals.len(),
         });
