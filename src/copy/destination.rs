@@ -1,9 +1,12 @@
 //! The statements that carry one mapping's rows into a table.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::CopyFormat;
-use crate::map::Mapping;
+use crate::map::{Mapping, Slot, Source, words};
+use crate::model::Column;
 use crate::pg::name::{Ident, TableName, ident_list};
 
 /// The table that rows are to end up in.
@@ -14,16 +17,25 @@ pub struct Target {
     pub freeze: bool,
     /// It takes INSERT but no COPY: a view, or a table under row-level security.
     pub needs_insert: bool,
+    /// Columns that the caller adds to each row, with `Rows::extended`.
+    pub added: Vec<Column>,
+    /// Columns that are wanted even of a rejected row, as far as they can be read.
+    pub excerpted: Vec<String>,
 }
 
 impl Target {
     pub fn new(table: TableName) -> Self {
-        Self { table, freeze: false, needs_insert: false }
+        Self { table, freeze: false, needs_insert: false, added: Vec::new(), excerpted: Vec::new() }
     }
 }
 
 #[derive(Debug)]
 pub struct Destination {
+    /// The target's columns that a mapping fills. Those that the client sends come first, in order.
+    pub filled: Vec<String>,
+    pub excerpt: Option<Excerpt>,
+    /// Its rows are excerpts of rejected ones.
+    pub is_excerpt: bool,
     copy_binary: String,
     copy_text: String,
     /// The relation that COPY writes to, and its columns, as the server's errors name them.
@@ -31,6 +43,33 @@ pub struct Destination {
     pub(super) columns: Vec<CopiedColumn>,
     pub(super) stage: Option<Stage>,
     pub(super) has_filter: bool,
+}
+
+/// The part of a row that it takes to fill `Target::excerpted`.
+#[derive(Debug)]
+pub struct Excerpt {
+    /// Indexes into the mapping's slots, ascending.
+    pub slots: Vec<usize>,
+    pub destination: Arc<Destination>,
+}
+
+impl Excerpt {
+    fn new(target: &Target, mapping: &Mapping) -> Self {
+        let mut part = Mapping { slots: Vec::new(), ..mapping.clone() };
+        part.expressions.retain(|(column, _)| target.excerpted.contains(column));
+        let all_sql = part.expressions.iter().map(|(_, sql)| sql).chain(&part.filter);
+        let named: HashSet<String> = all_sql.flat_map(|sql| words(sql)).collect();
+        let mut slots = Vec::new();
+        for (index, slot) in mapping.slots.iter().enumerate() {
+            let is_stored = slot.is_stored && target.excerpted.contains(&slot.column.name);
+            if is_stored || slot.sql_name.as_ref().is_some_and(|name| named.contains(name)) {
+                slots.push(index);
+                part.slots.push(Slot { is_stored, ..slot.clone() });
+            }
+        }
+        let destination = Destination { is_excerpt: true, ..Destination::whole(target, &part) };
+        Self { slots, destination: Arc::new(destination) }
+    }
 }
 
 #[derive(Debug)]
@@ -49,10 +88,26 @@ pub(super) struct Stage {
 
 impl Destination {
     pub fn new(target: &Target, mapping: &Mapping) -> Self {
-        if target.needs_insert || mapping.has_sql() {
-            return Self::staged(target, mapping);
-        }
-        Self::direct(target, mapping.slots.iter().map(|slot| slot.column.name.as_str()))
+        let excerpt = (!target.excerpted.is_empty()).then(|| Excerpt::new(target, mapping));
+        Self { excerpt, ..Self::whole(target, mapping) }
+    }
+
+    fn whole(target: &Target, mapping: &Mapping) -> Self {
+        let filled = mapping.filled_columns().map(str::to_owned).collect();
+        let mut mapping = mapping.clone();
+        mapping.slots.extend(target.added.iter().map(|column| Slot {
+            column: column.clone(),
+            source: Source::Row,
+            is_stored: true,
+            sql_name: None,
+            nulls: Vec::new(),
+        }));
+        let statements = if target.needs_insert || mapping.has_sql() {
+            Self::staged(target, &mapping)
+        } else {
+            Self::direct(target, mapping.filled_columns())
+        };
+        Self { filled, ..statements }
     }
 
     /// Straight into these columns.
@@ -66,6 +121,9 @@ impl Destination {
         let (table, names) = (&target.table, ident_list(columns.iter().map(|column| &column.name)));
         let freeze = if target.freeze { ", FREEZE" } else { "" };
         Self {
+            filled: Vec::new(),
+            excerpt: None,
+            is_excerpt: false,
             copy_binary: format!("COPY {table} ({names}) FROM STDIN (FORMAT binary{freeze})"),
             copy_text: format!("COPY {table} ({names}) FROM STDIN (FORMAT text{freeze})"),
             relation: table.name.clone(),
@@ -99,7 +157,10 @@ impl Destination {
             visible.concat(),
             mapping.filter.as_deref().unwrap_or("true"),
         );
-        let create = format!("CREATE TEMPORARY TABLE {stage} ({}) ON COMMIT DROP", definitions.join(", "));
+        let create = format!(
+            "CREATE TEMPORARY TABLE IF NOT EXISTS {stage} ({}) ON COMMIT DROP",
+            definitions.join(", ")
+        );
         Self {
             stage: Some(Stage { create, forward, clear: format!("TRUNCATE {stage}") }),
             has_filter: mapping.filter.is_some(),

@@ -10,11 +10,8 @@ use futures_util::future::try_join;
 use tokio_postgres::{Client, CopyInSink, Statement};
 
 use super::refusal::Refusal;
-use super::{CopyFormat, Destination, Rows};
+use super::{CopyFormat, Destination, Rows, binary};
 use crate::model::{Error, ErrorKind, Result};
-
-const BINARY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const BINARY_TRAILER: &[u8] = b"\xff\xff";
 
 /// The driver and the server each hold a whole message, so a huge record goes in pieces.
 const MESSAGE_BYTES: usize = 1 << 20;
@@ -80,7 +77,7 @@ impl<'a> Link<'a> {
         let mut copy =
             OpenCopy { sink: Box::pin(sink), destination: rows.destination.clone(), format: rows.format };
         if copy.format == CopyFormat::Binary {
-            copy.send(Bytes::from_static(BINARY_HEADER)).await?;
+            copy.send(Bytes::from_static(binary::HEADER)).await?;
         }
         Ok(copy)
     }
@@ -88,7 +85,7 @@ impl<'a> Link<'a> {
     /// Ends a COPY, and gives the number of rows that the table got. `after` runs next if it worked.
     pub async fn finish(&mut self, mut copy: OpenCopy, after: Option<&str>) -> Result<u64, Refusal> {
         if copy.format == CopyFormat::Binary {
-            copy.send(Bytes::from_static(BINARY_TRAILER)).await?;
+            copy.send(Bytes::from_static(binary::TRAILER)).await?;
         }
         let refusal = |cause| Refusal::new(cause, &copy.destination);
         let mut stored = copy.sink.as_mut().finish().await.map_err(refusal)?;
@@ -118,11 +115,15 @@ async fn pay(client: &Client, owed: String) -> Result<(), tokio_postgres::Error>
 }
 
 /// Class 42 is a mistake in the user's SQL or a missing right, and no row has been written for it.
-fn refused_if_misspelt(error: Error) -> Error {
+pub fn refused_if_misspelt(error: Error) -> Error {
     match error.sqlstate() {
         Some("42703") => {
             error.with_kind(ErrorKind::Refused).with_hint("SQL names the input's fields in snake_case")
         }
+        Some("42501") if error.message().contains("temporary") => error
+            .with_kind(ErrorKind::Refused)
+            .with_detail("merges, SQL options, views and row-level security need a temporary table")
+            .with_hint("GRANT TEMPORARY ON DATABASE name TO role;"),
         Some(code) if code.starts_with("42") || code == "0A000" => error.with_kind(ErrorKind::Refused),
         _ => error,
     }

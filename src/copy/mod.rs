@@ -3,6 +3,7 @@
 //! A `Writer` takes `Rows` inside a transaction that its caller began and will end. It holds at most
 //! a few MB of them.
 
+pub mod binary;
 mod destination;
 mod link;
 mod refusal;
@@ -12,5 +13,7 @@ mod stream;
 mod writer;
 
 pub use destination::{Destination, Target};
+pub use link::refused_if_misspelt;
+pub use refusal::is_about_a_row;
 pub use rows::{CopyFormat, RowEnd, Rows};
 pub use writer::{Policy, SetAside, Statements, Writer, Written};

@@ -1,5 +1,7 @@
 //! What a server error says about the rows of the statement that it ended.
 
+use tokio_postgres::error::DbError;
+
 use super::Destination;
 use crate::model::{Error, ErrorKind};
 
@@ -22,15 +24,9 @@ impl Refusal {
     pub fn new(cause: tokio_postgres::Error, destination: &Destination) -> Self {
         let Some(db) = cause.as_db_error() else { return Error::from(cause).into() };
         let context = db.where_().and_then(|context| CopyContext::find(context, destination));
-        let code = db.code().code();
-        let is_about_a_row = match code.get(..2).unwrap_or_default() {
-            // Bad values, constraints, check options, triggers that raise, and values too large to index.
-            "22" | "23" | "44" | "P0" | "54" => true,
-            "42" if db.routine() == Some("ExecWithCheckOptions") => true,
-            "08" | "25" | "40" | "53" | "55" | "57" | "58" => false,
-            // Input functions raise all sorts of codes, such as a syntax error for a tsvector.
-            _ => context.as_ref().is_some_and(|context| context.column.is_some()),
-        };
+        // Input functions raise all sorts of codes, such as a syntax error for a tsvector.
+        let names_column = context.as_ref().is_some_and(|context| context.column.is_some());
+        let is_about_a_row = is_about_a_row(db).unwrap_or(names_column);
         let mut error = Error::from(cause);
         if !is_about_a_row {
             return error.into();
@@ -40,6 +36,17 @@ impl Refusal {
             error = error.in_column(column);
         }
         Self { error, blame: context.map_or(Blame::SomeRow, |context| Blame::Row(context.row)) }
+    }
+}
+
+/// Whether the statement would have worked without some row. `None` if the code doesn't tell.
+pub fn is_about_a_row(error: &DbError) -> Option<bool> {
+    match error.code().code().get(..2).unwrap_or_default() {
+        // Bad values, constraints, check options, triggers that raise, and values too large to index.
+        "22" | "23" | "44" | "P0" | "54" => Some(true),
+        "42" if error.routine() == Some("ExecWithCheckOptions") => Some(true),
+        "08" | "25" | "40" | "53" | "55" | "57" | "58" => Some(false),
+        _ => None,
     }
 }
 

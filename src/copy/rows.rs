@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::Destination;
+use super::{Destination, binary};
 use crate::model::{Error, Place, Provenance, Reject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +56,10 @@ impl Rows {
         self.bytes.slice(self.end_before(rows.start).encoded..self.end_before(rows.end).encoded)
     }
 
+    pub fn row(&self, row: usize) -> &[u8] {
+        self.bytes.get(self.end_before(row).encoded..self.end_before(row + 1).encoded).unwrap_or_default()
+    }
+
     fn original(&self, row: usize) -> &[u8] {
         self.originals
             .get(self.end_before(row).original..self.end_before(row + 1).original)
@@ -76,9 +80,58 @@ impl Rows {
 
     /// A copy of some rows, which doesn't keep the others in memory.
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        self.rewritten(rows, |row, out| out.extend_from_slice(self.row(row)))
+    }
+
+    /// The rows with more fields, for `Target::added`: some `bigint`s, then the original as a `bytea`.
+    pub fn extended<const N: usize>(&self, numbers: impl Fn(RowEnd) -> [i64; N]) -> Self {
+        self.rewritten(0..self.ends.len(), |row, out| {
+            let (bytes, numbers, original) =
+                (self.row(row), numbers(self.end_before(row + 1)), self.original(row));
+            if self.format == CopyFormat::Text {
+                out.extend_from_slice(bytes.strip_suffix(b"\n").unwrap_or(bytes));
+                for number in numbers {
+                    out.push(b'\t');
+                    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+                }
+                out.extend_from_slice(b"\t\\\\x");
+                let start = out.len();
+                out.resize(start + 2 * original.len(), 0);
+                // It fails only for a wrong length.
+                let _ = hex::encode_to_slice(original, &mut out[start..]);
+                return out.push(b'\n');
+            }
+            let (count, fields) = binary::split_count(bytes);
+            out.extend_from_slice(&count.saturating_add(N as u16 + 1).to_be_bytes());
+            out.extend_from_slice(fields);
+            numbers.iter().for_each(|number| binary::push_field(&number.to_be_bytes(), out));
+            binary::push_field(original, out);
+        })
+    }
+
+    /// One row, cut down to its destination's excerpt.
+    pub fn excerpt(&self, row: usize) -> Option<Self> {
+        let excerpt = self.destination.excerpt.as_ref()?;
+        let is_kept = |(slot, field)| excerpt.slots.contains(&slot).then_some(field);
+        let cut = self.rewritten([row], |row, out| {
+            let bytes = self.row(row);
+            if self.format == CopyFormat::Text {
+                let fields = bytes.split(|byte| matches!(byte, b'\t' | b'\n'));
+                out.extend(fields.enumerate().filter_map(is_kept).collect::<Vec<_>>().join(&b'\t'));
+                return out.push(b'\n');
+            }
+            out.extend_from_slice(&(excerpt.slots.len() as u16).to_be_bytes());
+            out.extend(
+                binary::fields(binary::split_count(bytes).1).enumerate().filter_map(is_kept).flatten(),
+            );
+        });
+        Some(Self { destination: excerpt.destination.clone(), ..cut })
+    }
+
+    fn rewritten(&self, rows: impl IntoIterator<Item = usize>, write: impl Fn(usize, &mut Vec<u8>)) -> Self {
         let (mut bytes, mut originals, mut ends) = (Vec::new(), Vec::new(), Vec::new());
         for row in rows {
-            bytes.extend_from_slice(&self.encoded(row..row + 1));
+            write(row, &mut bytes);
             originals.extend_from_slice(self.original(row));
             ends.push(RowEnd { encoded: bytes.len(), original: originals.len(), ..self.end_before(row + 1) });
         }

@@ -79,6 +79,8 @@ pub struct Writer<'a> {
     text_memory: usize,
     postponed: Vec<(Rows, Error)>,
     postponed_memory: usize,
+    /// Of the rows that were set aside, where their destination has one.
+    excerpts: Vec<Rows>,
     sent: u64,
     stored: u64,
 }
@@ -103,6 +105,7 @@ impl<'a> Writer<'a> {
             text_memory: 0,
             postponed: Vec::new(),
             postponed_memory: 0,
+            excerpts: Vec::new(),
             sent: 0,
             stored: 0,
         }
@@ -123,10 +126,20 @@ impl<'a> Writer<'a> {
         if self.text_memory >= HELD_BYTES { self.send_text_rows().await } else { Ok(()) }
     }
 
+    /// Sends what is held back, and ends the statement under way.
+    pub async fn flush(&mut self) -> Result<()> {
+        self.send_text_rows().await?;
+        self.end_statement().await
+    }
+
+    /// The excerpts of the rows that the server has refused since the last call.
+    pub fn take_excerpts(&mut self) -> Vec<Rows> {
+        mem::take(&mut self.excerpts)
+    }
+
     /// Sends what is left, and checks the server's counts. The connection is then free for other SQL.
     pub async fn finish(mut self) -> Result<Written> {
-        self.send_text_rows().await?;
-        self.end_statement().await?;
+        self.flush().await?;
         self.retry_postponed().await?;
         if matches!(self.policy.statements, Statements::Replayable) {
             self.link.owe("RELEASE pghaul_writer");
@@ -192,6 +205,7 @@ impl<'a> Writer<'a> {
         let sort_out = |rows: &Rows, row: usize, error: Error| {
             self.sent -= 1;
             if !self.policy.references_itself || error.sqlstate() != Some(FOREIGN_KEY_VIOLATION) {
+                self.excerpts.extend(rows.excerpt(row));
                 return set_aside(rows.reject(row, error));
             }
             let orphan = rows.select([row]);

@@ -1,6 +1,7 @@
 //! The work of a load: each input's chunks, parsed, mapped and encoded.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -10,9 +11,9 @@ use super::spread::{Work, lock};
 use super::{Readers, survey};
 use crate::copy::{CopyFormat, Destination, Rows, Target};
 use crate::encode::{Encoder, ValueSettings};
-use crate::format::{Chunk, Extent, Header, Reader};
-use crate::map::spelling::Spelling;
-use crate::map::{Mapping, Shape};
+use crate::format::{Chunk, Extent, Header, Reader, Record, Sink};
+use crate::map::spelling::{Proofs, Spelling};
+use crate::map::{Mapping, Shape, Slot};
 use crate::model::{Error, InputName, Provenance, Reject, Reporter, Result};
 use crate::pg::table::Table;
 
@@ -54,12 +55,14 @@ pub struct Encoding {
 pub struct Cursor {
     reader: Reader,
     route: Arc<Route>,
+    excerpt_route: Option<Arc<Route>>,
     stored_bytes: u64,
 }
 
 pub struct Piece {
     pub chunk: Chunk,
     route: Arc<Route>,
+    excerpt_route: Option<Arc<Route>>,
     rows_before: u64,
     stored_bytes: u64,
 }
@@ -68,12 +71,59 @@ impl Piece {
     pub fn input(&self) -> &InputName {
         &self.route.from.name
     }
+
+    /// Encodes only the records whose number in the input is wanted, and passes over bad ones.
+    pub fn pick(&self, is_wanted: impl FnMut(u64) -> bool) -> Result<Vec<Rows>> {
+        self.pick_for(&self.route, is_wanted)
+    }
+
+    fn pick_for(&self, route: &Route, is_wanted: impl FnMut(u64) -> bool) -> Result<Vec<Rows>> {
+        let extent = self.chunk.extent();
+        let sink = RowSink::new(route, Extent { records: 0, bytes: 0, ..extent }, self.rows_before);
+        let mut picking = Picking { sink, record: extent.first_record, is_wanted };
+        self.chunk.parse(&mut picking)?;
+        let (rows, found) = picking.sink.finish();
+        found.failure.map_or(Ok(rows), Err)
+    }
+
+    /// The excerpts of the records that aren't among `good`.
+    fn excerpts(&self, good: &[Rows]) -> Result<Vec<Rows>> {
+        let Some(route) = &self.excerpt_route else { return Ok(Vec::new()) };
+        self.pick_for(route, |record| {
+            good.iter().all(|rows| rows.ends.binary_search_by_key(&record, |end| end.record).is_err())
+        })
+    }
+}
+
+struct Picking<'a, F> {
+    sink: RowSink<'a>,
+    record: u64,
+    is_wanted: F,
+}
+
+impl<F: FnMut(u64) -> bool> Sink for Picking<'_, F> {
+    #[inline(always)]
+    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+        self.record += 1;
+        if (self.is_wanted)(self.record) {
+            return self.sink.record(record);
+        }
+        self.sink.skip();
+        ControlFlow::Continue(())
+    }
+
+    fn bad(&mut self, _: u64, _: Vec<u8>, _: Error) -> ControlFlow<()> {
+        self.record += 1;
+        self.sink.skip();
+        ControlFlow::Continue(())
+    }
 }
 
 /// What became of one chunk.
 pub struct Batch {
     pub input: InputName,
     pub extent: Extent,
+    /// With the excerpts of `rejects`, if the target wants any.
     pub rows: Vec<Rows>,
     pub rejects: Vec<Reject>,
     /// An error that ended the chunk after `rows`.
@@ -110,7 +160,8 @@ impl Encoding {
         let rows_before = self.records.fetch_add(extent.records, Ordering::Relaxed);
         let read_before = std::mem::replace(&mut cursor.stored_bytes, cursor.reader.stored_bytes());
         let stored_bytes = cursor.stored_bytes.saturating_sub(read_before);
-        Ok(Some((Piece { chunk, route: cursor.route.clone(), rows_before, stored_bytes }, extent.bytes)))
+        let (route, excerpt_route) = (cursor.route.clone(), cursor.excerpt_route.clone());
+        Ok(Some((Piece { chunk, route, excerpt_route, rows_before, stored_bytes }, extent.bytes)))
     }
 
     /// Fails where the header doesn't fit the table, or the role may not fill its columns.
@@ -136,7 +187,8 @@ impl Encoding {
         Ok(latest.insert((header.clone(), (Arc::new(mapping), destination))).1.clone())
     }
 
-    fn route(&self, name: &InputName, reader: &Reader) -> Result<Route> {
+    /// The route of whole rows, and that of their excerpts.
+    fn routes(&self, name: &InputName, reader: &Reader) -> Result<(Route, Option<Route>)> {
         let (settings, header, options) = (&self.settings, reader.header(), &self.readers.options);
         let (mapping, destination) = self.mapping(name, header)?;
         let proofs = if options.strict {
@@ -147,8 +199,17 @@ impl Encoding {
         let has_comma_columns = proofs.iter().any(|proofs| proofs.prove_comma());
 
         let mut findings = header.findings.clone();
-        let mut columns = Vec::with_capacity(mapping.slots.len());
-        for (slot, proofs) in mapping.slots.iter().zip(proofs) {
+        let slots: Vec<(&Slot, Proofs)> = mapping.slots.iter().zip(proofs).collect();
+        let codec = |(slot, proofs): &(&Slot, Proofs)| ColumnCodec {
+            encoder: Encoder::new(&slot.column.kind, &settings.values),
+            spelling: Spelling::new(&slot.column.kind, options, proofs.clone(), has_comma_columns),
+            is_watched: slot.is_stored
+                && settings.table.sequences.iter().any(|sequence| sequence.column == slot.column.name),
+            is_tolerant: !options.strict,
+            slot: (*slot).clone(),
+        };
+        let columns: Vec<ColumnCodec> = slots.iter().map(codec).collect();
+        for ((slot, proofs), codec) in slots.iter().zip(&columns) {
             let column = &slot.column;
             let is_given = if column.kind.is_date() {
                 !options.date_format.is_empty()
@@ -158,22 +219,13 @@ impl Encoding {
             findings.extend(
                 proofs.finding().filter(|_| !is_given).map(|finding| format!("{finding} in {}", column.name)),
             );
-            let encoder = Encoder::new(&column.kind, &settings.values);
-            if encoder.is_none() {
+            if codec.encoder.is_none() {
                 let (column, kind) = (&column.name, &column.type_sql);
                 self.remark(
                     format!("column {column} ({kind}) needs the server's parser, so rows go as text"),
                     None,
                 );
             }
-            columns.push(ColumnCodec {
-                encoder,
-                spelling: Spelling::new(&column.kind, options, proofs, has_comma_columns),
-                is_watched: slot.is_stored
-                    && settings.table.sequences.iter().any(|sequence| sequence.column == column.name),
-                is_tolerant: !options.strict,
-                slot: slot.clone(),
-            });
         }
         if header.names.is_empty() {
             self.remark("the input is empty".to_owned(), Some(name));
@@ -182,18 +234,28 @@ impl Encoding {
         }
         mapping.notices.iter().for_each(|notice| self.remark(notice.clone(), Some(name)));
 
-        let is_binary = !settings.is_text_only && columns.iter().all(|column| column.encoder.is_some());
         let (preamble, extension, encoding) = (header.preamble.clone(), header.extension, header.encoding);
-        Ok(Route {
-            readers: self.readers.clone(),
-            from: Arc::new(Provenance { name: name.clone(), preamble, extension, encoding }),
-            destination,
-            shortcuts: columns.iter().map(Shortcut::new).collect(),
-            columns,
-            first_format: if is_binary { CopyFormat::Binary } else { CopyFormat::Text },
-            keeps_order: settings.keeps_order,
-            goes_past_bad_rows: settings.goes_past_bad_rows,
-        })
+        let from = Arc::new(Provenance { name: name.clone(), preamble, extension, encoding });
+        let route = |destination: &Arc<Destination>, columns: Vec<ColumnCodec>| {
+            let is_binary = !settings.is_text_only && columns.iter().all(|column| column.encoder.is_some());
+            Route {
+                readers: self.readers.clone(),
+                from: from.clone(),
+                destination: destination.clone(),
+                shortcuts: columns.iter().map(Shortcut::new).collect(),
+                columns,
+                first_format: if is_binary { CopyFormat::Binary } else { CopyFormat::Text },
+                keeps_order: settings.keeps_order,
+                goes_past_bad_rows: settings.goes_past_bad_rows,
+            }
+        };
+        let excerpt = destination.excerpt.as_ref().map(|excerpt| {
+            route(
+                &excerpt.destination,
+                excerpt.slots.iter().filter_map(|slot| slots.get(*slot)).map(codec).collect(),
+            )
+        });
+        Ok((route(&destination, columns), excerpt))
     }
 
     /// A remark about an input is a notice the first time, and then for `-v`. Others are for `-v`, once.
@@ -222,8 +284,13 @@ impl Work for Encoding {
 
     fn open(&self, input: usize) -> Result<Cursor> {
         let reader = self.readers.open(input)?;
-        let route = Arc::new(self.route(self.readers.input(input)?.name(), &reader)?);
-        Ok(Cursor { reader, route, stored_bytes: 0 })
+        let (route, excerpt_route) = self.routes(self.readers.input(input)?.name(), &reader)?;
+        Ok(Cursor {
+            reader,
+            route: Arc::new(route),
+            excerpt_route: excerpt_route.map(Arc::new),
+            stored_bytes: 0,
+        })
     }
 
     fn cut(&self, cursor: &mut Cursor) -> Result<Option<(Piece, usize)>> {
@@ -234,7 +301,10 @@ impl Work for Encoding {
         let (route, extent) = (&*piece.route, piece.chunk.extent());
         let mut sink = RowSink::new(route, extent, piece.rows_before);
         piece.chunk.parse(&mut sink)?;
-        let (rows, found) = sink.finish();
+        let (mut rows, found) = sink.finish();
+        if !found.rejects.is_empty() && found.failure.is_none() {
+            rows.extend(piece.excerpts(&rows)?);
+        }
 
         for (column, seen) in route.columns.iter().zip(found.extremes) {
             let Some(seen) = seen else { continue };
