@@ -14,6 +14,8 @@ const NEGATIVE: u16 = 0x4000;
 const NAN: u16 = 0xc000;
 const INFINITY: u16 = 0xd000;
 const NEGATIVE_INFINITY: u16 = 0xf000;
+/// The server ignores it, but sends it back.
+const INFINITY_SCALE: i32 = 32;
 
 /// Longer numbers and larger exponents near the limits of the type, which the server knows best.
 const MAX_DIGITS: usize = 4000;
@@ -83,7 +85,7 @@ impl Numeric {
         // Zero has no groups, no weight and no sign. Masks keep that case free of branches.
         let unless_zero = u64::from(groups != 0).wrapping_neg();
         let leading = u64::from((groups | 1).leading_zeros() / 16);
-        let count = (4 - leading - u64::from((groups | 1 << 63).trailing_zeros() / 16)) & unless_zero;
+        let count = (4 - leading).wrapping_sub(u64::from(groups.trailing_zeros() / 16)) & unless_zero;
         let weight = 1u64.wrapping_sub(leading) & 0xffff;
         let sign = u64::from(is_negative) * u64::from(NEGATIVE);
         let header = (count << 48 | weight << 32 | sign << 16) & unless_zero | shown_scale as u64;
@@ -102,15 +104,15 @@ impl Numeric {
     fn encode_any(&self, text: &[u8], out: &mut Vec<u8>) -> Encoded {
         match Decimal::parse(text) {
             Some(decimal) => self.put_decimal(&decimal, out),
-            None => field::put(header(0, 0, self.special(text)?, 0), out),
+            None => field::put(self.special(text)?, out),
         }
     }
 
-    /// The sign word of NaN or an infinity.
-    fn special(&self, text: &[u8]) -> Result<u16, Declined> {
+    /// NaN or an infinity.
+    fn special(&self, text: &[u8]) -> Result<[u8; 8], Declined> {
         let mut scanner = Scanner(trim(text));
         if is_any_of(scanner.0, &["nan"]) {
-            return Ok(NAN);
+            return Ok(header(0, 0, NAN, 0));
         }
         let sign = if scanner.minus() { NEGATIVE_INFINITY } else { INFINITY };
         if !is_any_of(scanner.0, &["inf", "infinity"]) {
@@ -118,7 +120,7 @@ impl Numeric {
         } else if self.limits.is_some() || !self.has_infinity {
             Err(Declined::Invalid("is infinite, which the column cannot hold"))
         } else {
-            Ok(sign)
+            Ok(header(0, 0, sign, INFINITY_SCALE))
         }
     }
 

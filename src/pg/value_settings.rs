@@ -3,7 +3,7 @@
 use tokio_postgres::{Client, Row};
 
 use crate::encode::{ServerEncoding, ValueSettings, Zone};
-use crate::model::{Column, ColumnType, Error, ErrorKind, Result};
+use crate::model::{Column, ColumnType, Result};
 
 const SETTINGS: &str = include_str!("../../sql/values/settings.sql");
 const ZONE_OFFSETS: &str = include_str!("../../sql/values/zone_offsets.sql");
@@ -14,14 +14,6 @@ pub async fn read(client: &Client, columns: &[Column]) -> Result<ValueSettings> 
         return Ok(ValueSettings::default());
     }
     let needs_zone = columns.iter().any(|column| depends_on_zone(&column.kind));
-    query(client, needs_zone).await.map_err(|cause| {
-        let kind = if cause.as_db_error().is_some() { ErrorKind::Server } else { ErrorKind::ConnectionLost };
-        let cause = cause.as_db_error().map_or_else(|| cause.to_string(), |db| db.message().to_owned());
-        Error::new(kind, format!("cannot read the session's settings: {cause}"))
-    })
-}
-
-async fn query(client: &Client, needs_zone: bool) -> Result<ValueSettings, tokio_postgres::Error> {
     let row = client.query_typed_one(SETTINGS, &[]).await?;
     let (is_utc, redefines_utc) = (row.try_get(4)?, row.try_get(5)?);
     let zone = if is_utc {
@@ -29,7 +21,7 @@ async fn query(client: &Client, needs_zone: bool) -> Result<ValueSettings, tokio
     } else {
         let rows = if needs_zone { client.query_typed(ZONE_OFFSETS, &[]).await? } else { Vec::new() };
         let change = |row: &Row| Ok((row.try_get(0)?, row.try_get(1)?));
-        Zone::new(&rows.iter().map(change).collect::<Result<Vec<_>, _>>()?, redefines_utc)
+        Zone::new(&rows.iter().map(change).collect::<Result<Vec<_>>>()?, redefines_utc)
     };
     Ok(ValueSettings {
         server_version: row.try_get(0)?,

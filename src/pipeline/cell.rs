@@ -82,6 +82,10 @@ impl ColumnCodec {
             Some(Err(Declined::Invalid(_))) | None if self.is_tolerant && self.is_null_marker(text) => {
                 Respelled::Null
             }
+            // A number that is too big for its column would be bigger still with `.` between thousands.
+            Some(Err(Declined::Invalid(_))) if self.holds_fractions() && is_plain_number(text) => {
+                Respelled::Same
+            }
             _ => self.respell(text, input)?,
         };
         let (outcome, spelled) = match &respelled {
@@ -115,6 +119,10 @@ impl ColumnCodec {
         Ok(())
     }
 
+    fn holds_fractions(&self) -> bool {
+        self.slot.column.kind.is_number() && !self.slot.column.kind.is_integer()
+    }
+
     fn respell(&self, text: &[u8], (readers, input): (&Readers, usize)) -> Result<Respelled, Stop> {
         let search = || survey::search(readers, input, &self.slot);
         self.spelling.respell(text, self.slot.column.parser_takes_empty, &search).map_err(|fault| match fault
@@ -146,4 +154,8 @@ impl ColumnCodec {
             _ => error.with_detail(format!("the column's type is {}", column.type_sql)),
         })
     }
+}
+
+fn is_plain_number(text: &[u8]) -> bool {
+    fast_float2::parse::<f64, _>(text).is_ok()
 }
