@@ -1,5 +1,6 @@
 //! Which files of a folder, a prefix or an archive are loaded.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Input;
@@ -92,6 +93,10 @@ pub fn inputs(origins: &[Origin], selection: &Selection, reporter: &Reporter) ->
     }
     if left_out.count > 0 {
         reporter.notice(format!("left out {left_out}"));
+    }
+    let mut names = HashSet::with_capacity(selector.inputs.len());
+    if let Some(repeated) = selector.inputs.iter().find(|input| !names.insert(input.name().as_str())) {
+        reporter.notice(format!("{} is named more than once, and is loaded each time", repeated.name()));
     }
     Ok(selector.inputs)
 }
