@@ -41,8 +41,11 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
             if !part.contains(WILDCARDS) {
                 paths.extend(Some(folder.join(&*part)).filter(|path| path.symlink_metadata().is_ok()));
             } else if or_current(&folder).is_dir() {
-                let name = |child: &PathBuf| child.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                let found = children(&folder)?.into_iter().filter(|child| wanted.matches_with(&name(child), AS_IN_A_SHELL));
+                let name =
+                    |child: &PathBuf| child.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                let found = children(&folder)?
+                    .into_iter()
+                    .filter(|child| wanted.matches_with(&name(child), AS_IN_A_SHELL));
                 if part == "**" {
                     pending.extend(found.filter(|child| !child.is_symlink()));
                     paths.push(folder);
@@ -68,7 +71,9 @@ fn or_current(path: &Path) -> &Path {
 /// Sorted, so that nothing depends on the file system's order.
 fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut children = fs::read_dir(or_current(folder))
-        .and_then(|children| children.map(|child| Ok(folder.join(child?.file_name()))).collect::<io::Result<Vec<_>>>())
+        .and_then(|children| {
+            children.map(|child| Ok(folder.join(child?.file_name()))).collect::<io::Result<Vec<_>>>()
+        })
         .map_err(|cause| unreadable(or_current(folder), &cause))?;
     children.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(children)

@@ -15,6 +15,6 @@ mod stream;
 mod text;
 
 pub use input::Input;
-pub use select::{Selection, inputs};
+pub use select::{Selection, inputs, readable_inputs};
 pub use stream::{Meter, Stream};
 pub use text::{Text, decode};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Input;
 use super::archive::Archive;
 use super::input::Content;
+use super::member::Member;
 use super::signature::{Packing, Unsupported, extension, file_name};
 use crate::model::{Error, InputName, Reporter, Result, counted, grouped};
 use crate::source::{Entry, Found, Object, Origin, is_hidden};
@@ -70,35 +71,25 @@ fn is_reject_file(path: &str) -> bool {
 
 /// The inputs in the order of `origins`, then in the byte order of their names.
 pub fn inputs(origins: &[Origin], selection: &Selection, reporter: &Reporter) -> Result<Vec<Input>> {
-    if origins.iter().filter(|origin| origin.is_stdin()).count() > 1 {
-        return Err(Error::refused("standard input (-) is named more than once"));
-    }
-    let mut selector = Selector { selection, reporter, inputs: Vec::new(), left_out: Names::default() };
-    let mut left_out = Names::default();
-    for origin in origins {
-        let before = selector.inputs.len();
-        let found = origin.find(selection.anonymous)?;
-        let is_alone = origins.len() == 1 && found.len() == 1;
-        for found in found {
-            match found {
-                Found::Object(object) => selector.take_object(object, is_alone)?,
-                Found::Folder(entries) => selector.take_folder(entries)?,
-            }
-        }
-        let passed_over = std::mem::take(&mut selector.left_out);
-        if selector.inputs.len() == before {
-            return Err(nothing_to_load(origin, selection, &passed_over));
-        }
-        left_out.append(passed_over);
-    }
-    if left_out.count > 0 {
-        reporter.notice(format!("left out {left_out}"));
-    }
+    let mut selector = Selector::new(selection, reporter, None);
+    selector.take_origins(origins)?;
     let mut names = HashSet::with_capacity(selector.inputs.len());
     if let Some(repeated) = selector.inputs.iter().find(|input| !names.insert(input.name().as_str())) {
         reporter.notice(format!("{} is named more than once, and is loaded each time", repeated.name()));
     }
     Ok(selector.inputs)
+}
+
+/// Like `inputs`, but a file or member that can't be read is handed back, as an error with its
+/// place, instead of ending the search.
+pub fn readable_inputs(
+    origins: &[Origin],
+    selection: &Selection,
+    reporter: &Reporter,
+) -> Result<(Vec<Input>, Vec<Error>)> {
+    let mut selector = Selector::new(selection, reporter, Some(Vec::new()));
+    selector.take_origins(origins)?;
+    Ok((selector.inputs, selector.unreadable.unwrap_or_default()))
 }
 
 fn nothing_to_load(origin: &Origin, selection: &Selection, passed_over: &Names) -> Error {
@@ -126,9 +117,44 @@ struct Selector<'a> {
     reporter: &'a Reporter,
     inputs: Vec<Input>,
     left_out: Names,
+    /// `None` if the first such error ends the search.
+    unreadable: Option<Vec<Error>>,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    fn new(selection: &'a Selection, reporter: &'a Reporter, unreadable: Option<Vec<Error>>) -> Self {
+        Self { selection, reporter, inputs: Vec::new(), left_out: Names::default(), unreadable }
+    }
+
+    fn take_origins(&mut self, origins: &[Origin]) -> Result<()> {
+        if origins.iter().filter(|origin| origin.is_stdin()).count() > 1 {
+            return Err(Error::refused("standard input (-) is named more than once"));
+        }
+        let met = |selector: &Self| selector.inputs.len() + selector.unreadable.as_ref().map_or(0, Vec::len);
+        let mut left_out = Names::default();
+        for origin in origins {
+            let before = met(self);
+            let found = origin.find(self.selection.anonymous)?;
+            let is_alone = origins.len() == 1 && found.len() == 1;
+            for found in found {
+                let taken = match found {
+                    Found::Object(object) => self.take_object(object, is_alone),
+                    Found::Folder(entries) => self.take_folder(entries),
+                };
+                self.tolerate(taken)?;
+            }
+            let passed_over = std::mem::take(&mut self.left_out);
+            if met(self) == before {
+                return Err(nothing_to_load(origin, self.selection, &passed_over));
+            }
+            left_out.append(passed_over);
+        }
+        if left_out.count > 0 {
+            self.reporter.notice(format!("left out {left_out}"));
+        }
+        Ok(())
+    }
+
     /// Takes a file, or what is wanted from it if it turns out to be a zip.
     fn take_object(&mut self, object: Arc<dyn Object>, is_alone: bool) -> Result<()> {
         let name = self.next_name(object.name().clone());
@@ -153,7 +179,8 @@ impl Selector<'_> {
         for Entry { path, object } in entries {
             let rank = self.selection.rank(&path);
             if Packing::of_name(&path) == Packing::Zip && !is_hidden(&path) {
-                candidates.extend(self.members(object?, rank)?);
+                let members = object.and_then(|object| self.members(object, rank));
+                self.tolerate(members.map(|members| candidates.extend(members)))?;
             } else {
                 let name = object.as_ref().map_or_else(|_| path.into(), |object| object.name().clone());
                 candidates.push(Candidate { name, rank, content: object.map(Content::Whole) });
@@ -182,30 +209,45 @@ impl Selector<'_> {
 
     fn take_best(&mut self, candidates: Vec<Candidate>) -> Result<()> {
         let best = candidates.iter().map(|candidate| candidate.rank).fold(Rank::OnlyFile, Rank::max);
-        let first = self.inputs.len();
+        let mut previous = None;
         for Candidate { name, rank, content } in candidates {
             if rank < best {
                 self.left_out.push(name);
                 continue;
             }
-            let (archive, member) = match content? {
-                Content::Whole(object) => {
-                    self.take_object(object, false)?;
-                    continue;
-                }
-                Content::Member(archive, member) => (archive, member),
-            };
-            let (packing, name) = (Packing::of_name(&name), self.next_name(name));
-            let is_repeated =
-                self.inputs[first..].last().is_some_and(|last| last.name().as_str() == name.as_str());
-            let checked = match packing {
-                _ if is_repeated => Err(Error::refused("the zip has more than one member of this name")
-                    .with_hint("unpack it, keep the ones that you mean, and load the folder")),
-                Packing::Zip => Err(Unsupported::NestedZip.into()),
-                _ => member.check(),
-            };
-            checked.map_err(|error| error.at(name.whole()))?;
-            self.inputs.push(Input::new(name, Content::Member(archive, member), packing));
+            let is_repeated = previous.replace(name.clone()).is_some_and(|previous| previous == name);
+            let taken = content.and_then(|content| match content {
+                Content::Whole(object) => self.take_object(object, false),
+                Content::Member(archive, member) => self.take_member(name, archive, member, is_repeated),
+            });
+            self.tolerate(taken)?;
+        }
+        Ok(())
+    }
+
+    fn take_member(
+        &mut self,
+        name: Arc<str>,
+        archive: Arc<Archive>,
+        member: Member,
+        is_repeated: bool,
+    ) -> Result<()> {
+        let (packing, name) = (Packing::of_name(&name), self.next_name(name));
+        let checked = match packing {
+            _ if is_repeated => Err(Error::refused("the zip has more than one member of this name")
+                .with_hint("unpack it, keep the ones that you mean, and load the folder")),
+            Packing::Zip => Err(Unsupported::NestedZip.into()),
+            _ => member.check(),
+        };
+        checked.map_err(|error| error.at(name.whole()))?;
+        self.inputs.push(Input::new(name, Content::Member(archive, member), packing));
+        Ok(())
+    }
+
+    fn tolerate(&mut self, outcome: Result<()>) -> Result<()> {
+        match &mut self.unreadable {
+            Some(errors) => errors.extend(outcome.err()),
+            None => outcome?,
         }
         Ok(())
     }

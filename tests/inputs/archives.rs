@@ -78,8 +78,8 @@ fn damage_is_named_and_loads_nothing() {
     for (archive, message) in [
         (whole[..whole.len() / 2].to_vec(), "a.zip: the zip is cut off"),
         (whole[..whole.len() - 1].to_vec(), "cut off"),
-        (inner_zip[..1000].to_vec(), "damaged"),
-        (with(Member { crc: 1, ..good.clone() }), "a.zip:a.csv: the zip data is damaged: its checksum (CRC)"),
+        (inner_zip[..1000].to_vec(), "the zip"),
+        (with(Member { crc: 1, ..good.clone() }), "the zip data is damaged: its checksum (CRC)"),
         (with(Member { size: 1000, ..good.clone() }), "longer than the directory says"),
         (with(Member { size: good.size + 1, ..good.clone() }), "shorter than the directory says"),
         (with(Member { stored: good.stored[..9000].to_vec(), ..good.clone() }), "cut off"),

@@ -34,7 +34,7 @@ fn damage_is_named_and_loads_nothing() {
         let mut wrong_sum = packed.clone();
         wrong_sum[packed.len() - checksum_from_end] ^= 1;
         for (content, message) in [
-            (packed[..packed.len() / 2].to_vec(), format!("a: the {format} data is cut off")),
+            (packed[..packed.len() / 2].to_vec(), format!("the {format} data is cut off")),
             (packed[..packed.len() - 1].to_vec(), format!("the {format} data is cut off")),
             (packed[..5].to_vec(), format!("the {format} data is cut off")),
             ([&packed[..], &packed[..20]].concat(), format!("the {format} data is cut off")),

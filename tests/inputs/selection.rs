@@ -64,6 +64,9 @@ fn globs_match_as_in_a_shell_and_no_file_twice() {
     assert_eq!(loaded(&db, "'in/*.dat'").0, "1,2");
     assert_eq!(loaded(&db, "'in/**/*'").0, "1,2,3");
     assert_eq!(loaded(&db, "'odd[1].csv'").0, "4");
+    assert_eq!(loaded(&db, "'**/*.dat' 'in/*/'").0, "1,2,3");
+    assert_eq!(loaded(&db, "'./*/.hid*'").0, "0");
+    assert_eq!(loaded(&db, &format!("'{}/*/sub/?.csv'", db.folder.path().display())).0, "3");
 }
 
 #[test]
@@ -82,7 +85,7 @@ fn an_argument_that_matches_nothing_is_refused() {
     db.file("docs/a.pdf", "%PDF");
     db.file("empty.zip", zip(&[]));
     for (argument, message) in [
-        ("nope.csv", "nope.csv does not exist"),
+        ("nope.csv", "nope.csv: it does not exist"),
         ("'*.tsv'", "found no files in *.tsv"),
         ("docs", "--member"),
         ("empty.zip", "found no files in empty.zip"),
@@ -102,7 +105,7 @@ fn links_are_followed_once_and_a_broken_one_matters_only_if_wanted() {
     symlink("gone", folder.join("notes.md")).unwrap();
     assert_eq!(loaded(&db, "in").0, "1,2");
     symlink("gone", folder.join("c.csv")).unwrap();
-    refused(&db, "in", "in/c.csv does not exist");
+    refused(&db, "in", "in/c.csv: it does not exist");
 }
 
 #[test]

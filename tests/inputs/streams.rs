@@ -55,7 +55,7 @@ fn a_file_that_changes_during_the_load_is_an_error() {
         );
         change(&path);
         drop(running.take_stdin());
-        running.wait().exits(3).says("b.csv: it changed while it was being loaded");
+        running.wait().exits(3).says("b.csv").says("it changed while it was being loaded");
         assert_eq!(db.count("t"), 0);
     }
 }

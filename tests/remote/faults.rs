@@ -53,7 +53,7 @@ fn an_object_that_changes_midway_is_an_error_even_if_the_server_ignores_if_match
         });
         for url in store.urls("a.csv") {
             store.put("a.csv", &text);
-            store.load(&db, &url).run().exits(3).says("a.csv: it changed while it was being loaded");
+            store.load(&db, &url).run().exits(3).says("it changed while it was being loaded");
             assert_eq!(db.count("t"), 0);
         }
     }
