@@ -48,10 +48,17 @@ impl Member {
         } else if [Method::STORE, Method::DEFLATE, Method::DEFLATE64, Method::ZSTD].contains(&self.method) {
             return Ok(());
         } else {
-            format!(
-                "the member is compressed with {:?}, which is not supported",
-                self.method.into_compression()
-            )
+            let known = [
+                (Method::BZIP2, "bzip2"),
+                (Method::LZMA, "LZMA"),
+                (Method::XZ, "xz"),
+                (Method::PPMD, "PPMd"),
+            ];
+            let name = known
+                .iter()
+                .find(|(method, _)| *method == self.method)
+                .map_or("a rare method", |(_, name)| name);
+            format!("the member is compressed with {name}, which is not supported")
         };
         Err(Error::refused(problem).with_hint("unpack the zip, and load the folder"))
     }

@@ -84,7 +84,7 @@ fn damage_is_named_and_loads_nothing() {
         (with(Member { size: good.size + 1, ..good.clone() }), "shorter than the directory says"),
         (with(Member { stored: good.stored[..9000].to_vec(), ..good.clone() }), "cut off"),
         (with(Member { flags: 1, ..good.clone() }), "a.zip:a.csv: the member is encrypted"),
-        (with(Member { method: 12, ..good.clone() }), "Bzip2"),
+        (with(Member { method: 12, ..good.clone() }), "bzip2"),
         (zip(&[good.clone(), stored("b.csv", one(1)), good.clone()]), "more than one member of this name"),
         ([&whole[..], b"1,more\n"].concat(), "other bytes follow"),
         ([zip(&[stored("a.csv", one(1))]), zip(&[stored("b.csv", one(2))])].concat(), "the zip"),
