@@ -1,6 +1,6 @@
 //! A fast, safe bulk importer for PostgreSQL.
 //!
-//! [`load`] does what `pghaul load` does. It never prints and never exits: it reports through an
+//! [`load()`] does what `pghaul load` does. It never prints and never exits: it reports through an
 //! [`Observer`], and returns a [`Summary`] or a [`Failure`]. It needs a Tokio runtime.
 //!
 //! ```no_run

@@ -12,8 +12,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 pub use reading::{DecimalMark, Format, Quote, ReadingOptions};
 pub use shaping::ShapingOptions;
+pub(crate) use values::parse_duration;
+use values::parse_size;
 pub use values::{Assignment, Limit};
-use values::{parse_duration, parse_size};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_MEMORY: u64 = 100_000_000;

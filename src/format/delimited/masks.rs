@@ -1,6 +1,7 @@
 //! The structure of 64 bytes at a time, as bit masks: bit `n` stands for byte `n` of the block.
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 
 use super::dialect::Dialect;
 
@@ -10,6 +11,7 @@ pub const BLOCK: usize = 64;
 #[derive(Clone, Copy, Default)]
 pub struct Masks {
     pub delimiters: u64,
+    /// Of a CRLF, the CR if a lone one ends a line, and else the LF.
     pub line_ends: u64,
     /// Line breaks inside values.
     pub inner_breaks: u64,
@@ -26,43 +28,40 @@ pub struct Carry {
     at_field_start: u64,
     after_closing_quote: u64,
     escaped: u64,
+    after_return: u64,
 }
 
 impl Carry {
     pub const RECORD_START: Self =
-        Self { in_quotes: 0, at_field_start: 1, after_closing_quote: 0, escaped: 0 };
+        Self { in_quotes: 0, at_field_start: 1, after_closing_quote: 0, escaped: 0, after_return: 0 };
 
     pub fn is_in_quotes(&self) -> bool {
         self.in_quotes != 0
     }
 }
 
-pub struct Block([u8x16; 4]);
+pub struct Block<S: Simd>(u8x64<S>);
 
-impl Block {
+impl<S: Simd> Block<S> {
     /// The bytes from `start`, filled up with NULs, which no dialect uses.
     #[inline(always)]
-    pub fn load(data: &[u8], start: usize) -> Self {
+    pub fn load(simd: S, data: &[u8], start: usize) -> Self {
         let rest = data.get(start..).unwrap_or_default();
-        let mut padded;
-        let bytes = match rest.first_chunk::<BLOCK>() {
-            Some(whole) => whole,
-            None => {
-                padded = [0; BLOCK];
-                padded[..rest.len()].copy_from_slice(rest);
-                &padded
-            }
-        };
-        let lanes = bytes.as_chunks::<16>().0;
-        Self(std::array::from_fn(|lane| u8x16::from_array(lanes[lane])))
+        Self(match rest.first_chunk::<BLOCK>() {
+            Some(whole) => u8x64::from_slice(simd, whole),
+            None => u8x64::from_slice(simd, &padded(rest)),
+        })
     }
 
     #[inline(always)]
     pub fn find(&self, byte: u8) -> u64 {
-        let wanted = u8x16::splat(byte);
-        let lane = |lane: usize| u64::from(self.0[lane].simd_eq(wanted).to_bitmask()) << (16 * lane);
-        lane(0) | lane(1) | lane(2) | lane(3)
+        self.0.simd_eq(byte).to_bitmask()
     }
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> [u8; BLOCK] {
+    std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0))
 }
 
 /// Bit `n` says whether an odd number of the bits up to `n` is set.
@@ -81,14 +80,15 @@ pub fn low_bits(count: usize) -> u64 {
 }
 
 #[inline(always)]
-pub fn classify(data: &[u8], start: usize, dialect: &Dialect, carry: &mut Carry) -> Masks {
-    let block = Block::load(data, start);
-    let escaped = dialect.escape.map_or(0, |escape| escaped_bytes(block.find(escape), carry));
+pub fn classify<S: Simd>(simd: S, data: &[u8], start: usize, dialect: &Dialect, carry: &mut Carry) -> Masks {
+    let block = Block::load(simd, data, start);
+    let escaped =
+        if let Some(escape) = dialect.escape { escaped_bytes(block.find(escape), carry) } else { 0 };
     let (feeds, returns) = (block.find(b'\n'), block.find(b'\r'));
     let breaks = if dialect.lone_cr_ends_line { feeds | returns } else { feeds };
     let delimiters = block.find(dialect.delimiter) & !escaped;
     let separators = delimiters | (breaks & !escaped);
-    let mut quotes = dialect.quote.map_or(0, |quote| block.find(quote)) & !escaped;
+    let mut quotes = if let Some(quote) = dialect.quote { block.find(quote) & !escaped } else { 0 };
     let mut field_starts = separators << 1 | carry.at_field_start;
 
     // Counting quotes is right as long as each opening one starts a field or doubles another. The
@@ -112,10 +112,13 @@ pub fn classify(data: &[u8], start: usize, dialect: &Dialect, carry: &mut Carry)
     carry.in_quotes = quoted >> 63;
     carry.at_field_start = separators >> 63;
     carry.after_closing_quote = closing >> 63;
+    let line_ends = breaks & !(quoted | escaped);
+    let after_return = (line_ends & returns) << 1 | carry.after_return;
+    carry.after_return = (line_ends & returns) >> 63;
 
     Masks {
         delimiters: delimiters & !quoted,
-        line_ends: breaks & !(quoted | escaped),
+        line_ends: line_ends & !(feeds & after_return),
         inner_breaks: breaks & (quoted | escaped),
         rewrites: (after_closing & quotes) | escaped,
         after_quote: after_closing
@@ -125,6 +128,7 @@ pub fn classify(data: &[u8], start: usize, dialect: &Dialect, carry: &mut Carry)
 }
 
 /// The bytes that follow an escape which isn't itself escaped.
+#[inline(always)]
 fn escaped_bytes(escapes: u64, carry: &mut Carry) -> u64 {
     let mut escaped = std::mem::take(&mut carry.escaped);
     let mut rest = escapes & !escaped;

@@ -40,9 +40,8 @@ pub fn parse(
     let is_clean_text = first_bad_byte(data).is_none();
     let may_repeat_header = layout.is_tolerant && layout.is_one_column();
     let mut scanner = Scanner::new(data, &layout.dialect, is_complete);
-    let mut ends = Vec::with_capacity(layout.width + layout.spare);
-    while let Some(span) = scanner.next_fields(&mut ends) {
-        let row = Row { data, span, ends: &ends, dialect: &layout.dialect, line };
+    while let Some((span, bounds)) = scanner.next_fields() {
+        let row = Row::new(data, span, bounds, &layout.dialect, line);
         line += span.lines;
         if span.kind == SpanKind::Comment {
             continue;
@@ -53,7 +52,7 @@ pub fn parse(
         }
         let looks_right = is_clean_text
             && span.kind != SpanKind::BrokenQuote
-            && ends.len() == layout.width
+            && row.width() == layout.width
             && layout.spare == 0
             && !may_repeat_header;
         match if looks_right { None } else { row.fault(layout) } {
@@ -92,14 +91,35 @@ pub fn encoding_fault(text: &[u8], encoding: &str) -> Option<(u64, Error)> {
 }
 
 pub struct Row<'a> {
-    pub data: &'a [u8],
-    pub span: Span,
-    pub ends: &'a [usize],
-    pub dialect: &'a Dialect,
-    pub line: u64,
+    data: &'a [u8],
+    span: Span,
+    bounds: &'a [u32],
+    dialect: &'a Dialect,
+    line: u64,
+    /// A field's bytes are its value, unless they are none or start with this. `None` in the rare
+    /// row or dialect that needs more than that.
+    plain_unless: Option<u8>,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    #[inline(always)]
+    pub fn new(data: &'a [u8], span: Span, bounds: &'a [u32], dialect: &'a Dialect, line: u64) -> Self {
+        let is_plain = span.kind == SpanKind::Plain && !dialect.is_padded;
+        Self {
+            data,
+            span,
+            bounds,
+            dialect,
+            line,
+            plain_unless: is_plain.then_some(dialect.quote.unwrap_or(0)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.bounds.len().saturating_sub(1)
+    }
+
     #[inline(always)]
     fn text(&self) -> &[u8] {
         &self.data[self.span.start..self.span.end]
@@ -107,20 +127,26 @@ impl Row<'_> {
 
     /// The field as it stands in the input, and where it starts.
     #[inline(always)]
-    pub fn raw(&self, field: usize) -> (&[u8], usize) {
-        let start = self.ends.get(field.wrapping_sub(1)).map_or(self.span.start, |end| end + 1);
-        let raw = self.ends.get(field).and_then(|&end| self.data.get(start..end)).unwrap_or_default();
-        match raw {
-            [b' ', rest @ ..] if self.dialect.is_padded && field > 0 => (rest, start + 1),
-            _ => (raw, start),
+    pub fn raw(&self, field: usize) -> (&'a [u8], usize) {
+        let Some(&[start, next]) = self.bounds.get(field..field.wrapping_add(2)) else { return (&[], 0) };
+        (self.data.get(start as usize..(next as usize).wrapping_sub(1)).unwrap_or_default(), start as usize)
+    }
+
+    /// The same, without the space after the delimiter.
+    fn unpadded(&self, field: usize) -> (&'a [u8], usize) {
+        match self.raw(field) {
+            ([b' ', rest @ ..], start) if self.dialect.is_padded && field > 0 => (rest, start + 1),
+            raw => raw,
         }
     }
 
     #[inline(never)]
-    fn rewritten<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str> {
-        let (raw, start) = self.raw(field);
+    fn any_cell<'s>(&'s self, field: usize, scratch: &'s mut Vec<u8>) -> Result<Cell<'s>, &'static str> {
+        let (raw, start) = self.unpadded(field);
         let inner = self.between_quotes(raw);
         Ok(match (self.dialect.escape, self.dialect.quote, inner) {
+            _ if raw.is_empty() && !self.dialect.is_copy_text => Cell::Null,
+            _ if self.span.kind == SpanKind::Plain => Cell::Text(inner.unwrap_or(raw)),
             (Some(escape), _, None) if raw == [escape, b'N'] => Cell::Null,
             (Some(escape), _, _) => {
                 Cell::Text(unescape(inner.unwrap_or(raw), escape, inner.is_some(), self.dialect, scratch)?)
@@ -133,7 +159,7 @@ impl Row<'_> {
     }
 
     #[inline(always)]
-    fn between_quotes<'a>(&self, raw: &'a [u8]) -> Option<&'a [u8]> {
+    fn between_quotes(&self, raw: &'a [u8]) -> Option<&'a [u8]> {
         match raw {
             [first, inner @ .., last] if Some(*first) == self.dialect.quote && last == first => Some(inner),
             _ => None,
@@ -146,7 +172,7 @@ impl Row<'_> {
         if let Some((lines, error)) = encoding_fault(self.text(), layout.encoding) {
             return Some((self.line + lines, error));
         }
-        let (found, expected) = (self.ends.len(), layout.width + layout.spare);
+        let (found, expected) = (self.width(), layout.width + layout.spare);
         let error = if self.span.kind == SpanKind::BrokenQuote {
             Error::bad_data("a quote is not closed, or text follows its closing quote")
                 .with_hint("double each quote inside a quoted field; if quotes are ordinary characters here, pass --quote none")
@@ -163,7 +189,7 @@ impl Row<'_> {
                 counted(found as u64, "field")
             ))
             .with_hint(hint)
-        } else if (layout.width..found).any(|field| !self.raw(field).0.is_empty()) {
+        } else if (layout.width..found).any(|field| !self.unpadded(field).0.is_empty()) {
             Error::bad_data("the record has a value after the last named field")
         } else if layout.is_tolerant && layout.repeats_header(self.text()) {
             Error::bad_data("the line repeats the header")
@@ -190,18 +216,16 @@ impl Record for Row<'_> {
 
     #[inline(always)]
     fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str> {
-        let (raw, _) = self.raw(field);
-        if raw.is_empty() && !self.dialect.is_copy_text {
-            Ok(Cell::Null)
-        } else if self.span.kind == SpanKind::Plain {
-            Ok(Cell::Text(self.between_quotes(raw).unwrap_or(raw)))
-        } else {
-            self.rewritten(field, scratch)
+        match (self.raw(field).0, self.plain_unless) {
+            (raw @ [first, ..], Some(quote)) if *first != quote => Ok(Cell::Text(raw)),
+            ([_, inner @ .., last], Some(quote)) if *last == quote => Ok(Cell::Text(inner)),
+            ([], _) if !self.dialect.is_copy_text => Ok(Cell::Null),
+            _ => self.any_cell(field, scratch),
         }
     }
 
     fn is_quoted(&self, field: usize) -> bool {
-        self.between_quotes(self.raw(field).0).is_some()
+        self.between_quotes(self.unpadded(field).0).is_some()
     }
 
     fn write_original(&self, out: &mut Vec<u8>) {

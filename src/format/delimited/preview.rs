@@ -37,25 +37,25 @@ impl Preview {
         let (offset, mut number) = start;
         let data = data.get(offset..).unwrap_or_default();
         let mut scanner = Scanner::new(data, &dialect, is_complete);
-        let (mut lines, mut ends, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut lines, mut scratch) = (Vec::new(), Vec::new());
         while lines.len() < PREVIEW_LINES
-            && let Some(span) = scanner.next_fields(&mut ends)
+            && let Some((span, bounds)) = scanner.next_fields()
         {
-            let row = Row { data, span, ends: &ends, dialect: &dialect, line: number };
+            let row = Row::new(data, span, bounds, &dialect, number);
             number += span.lines;
             if span.kind == SpanKind::Comment
                 || skips_empty && dialect.is_empty_row(&data[span.start..span.end])
             {
                 continue;
             }
-            let cells = (0..ends.len()).map(|field| match row.cell(field, &mut scratch) {
+            let cells = (0..row.width()).map(|field| match row.cell(field, &mut scratch) {
                 Ok(Cell::Text(text)) => {
                     String::from_utf8_lossy(&text[..text.len().min(PREVIEW_CELL_BYTES)]).into_owned()
                 }
                 _ => String::new(),
             });
-            let starts = || ends.iter().filter(|&&end| end + 1 < span.end).map(|&end| data[end + 1]);
-            let may_lack_space = [Some(b' '), Some(dialect.delimiter), dialect.quote];
+            let starts = || (1..row.width()).filter_map(|field| row.raw(field).0.first().copied());
+            let may_lack_space = [Some(b' '), dialect.quote];
             lines.push(Line {
                 cells: cells.collect(),
                 padded_fields: starts().filter(|&first| first == b' ').count(),
@@ -66,7 +66,7 @@ impl Preview {
                     next: offset + span.next,
                     ..span
                 },
-                number: row.line,
+                number: row.line(),
             });
         }
         Self { dialect, lines }

@@ -1,6 +1,8 @@
 //! Finds records and fields. The cutter, the parser and detection all use this one scanner, so
 //! they agree on every quote.
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::dialect::{Dialect, around_line_break};
 use super::masks::{BLOCK, Carry, Masks, classify, low_bits};
 use crate::format::MAX_FIELDS;
@@ -28,94 +30,218 @@ pub enum SpanKind {
     BrokenQuote,
 }
 
+/// How much is indexed at a time: enough to make the pass worth starting, and little enough to stay
+/// in the first-level cache and to be cheap to redo after a comment.
+const WINDOW_BYTES: usize = 8 * 1024;
+
+/// Goes through the bytes in two passes. The first indexes a window with hardly a branch, and the
+/// second walks the records in that index.
 pub struct Scanner<'a> {
     data: &'a [u8],
     dialect: &'a Dialect,
     /// Whether `data` ends where a record ends. If not, an unfinished record is left alone.
     is_complete: bool,
     record_start: usize,
-    block_start: usize,
-    /// The current block's bits that haven't been used yet.
-    masks: Masks,
-    carry: Carry,
+    index: Index,
+    /// The next line end to use, and the bound at which its record starts.
+    next_line: usize,
+    first_bound: usize,
+    /// The first of `Index::oddities` that doesn't lie before the record.
+    next_oddity: usize,
+}
+
+#[derive(Default)]
+struct Index {
+    /// The offset after each separator, which is where a field starts. Only `bound_count` are valid.
+    bounds: Vec<u32>,
+    bound_count: usize,
+    /// The offset of each line end, and its place in `bounds`. Only `line_count` are valid.
+    line_ends: Vec<(u32, u32)>,
+    line_count: usize,
+    /// The blocks that have more than delimiters and line ends, each with its offset.
+    oddities: Vec<(usize, Masks)>,
+    ends_in_quotes: bool,
+}
+
+impl Index {
+    /// Indexes from a record's start until the window is full and holds that record's end.
+    #[inline(always)]
+    fn build<S: Simd, const FIELDS: bool>(&mut self, simd: S, data: &[u8], start: usize, dialect: &Dialect) {
+        let (mut bound_count, mut line_count, mut has_broken_quote) = (1, 0, false);
+        let (mut block_start, mut carry) = (start, Carry::RECORD_START);
+        self.oddities.clear();
+        // An escape in the last byte shows only in the block after it.
+        while block_start <= data.len()
+            && (block_start < start + WINDOW_BYTES || line_count == 0 && !has_broken_quote)
+        {
+            let mut masks = classify(simd, data, block_start, dialect, &mut carry);
+            if bound_count > MAX_FIELDS && line_count == 0 {
+                masks.delimiters &= !(masks.line_ends.wrapping_sub(1) & !masks.line_ends);
+            }
+            let (base, separators) = (block_start as u32, masks.delimiters | masks.line_ends);
+
+            let (mut line_ends, new_lines) = (masks.line_ends, masks.line_ends.count_ones() as usize);
+            for slot in &mut room(&mut self.line_ends, line_count)[..new_lines.max(1)] {
+                let before = if FIELDS {
+                    (separators & line_ends.wrapping_sub(1) & !line_ends).count_ones()
+                } else {
+                    0
+                };
+                *slot = (base + line_ends.trailing_zeros(), bound_count as u32 + before);
+                line_ends &= line_ends.wrapping_sub(1);
+            }
+            line_count += new_lines;
+            if FIELDS {
+                flatten(separators, base + 1, room(&mut self.bounds, bound_count));
+                bound_count += separators.count_ones() as usize;
+            }
+            if masks.inner_breaks | masks.rewrites | masks.after_quote != 0 {
+                has_broken_quote |= masks.after_quote != 0;
+                self.note_oddity(block_start, masks, line_count == 0);
+            }
+            block_start += BLOCK;
+        }
+        (self.bound_count, self.line_count, self.ends_in_quotes) =
+            (bound_count, line_count, carry.is_in_quotes());
+    }
+
+    /// Blocks in the middle of one huge record are noted as one.
+    #[inline(always)]
+    fn note_oddity(&mut self, block_start: usize, masks: Masks, is_in_first_record: bool) {
+        match self.oddities.last_mut() {
+            Some((_, last)) if is_in_first_record => {
+                last.inner_breaks |= masks.inner_breaks;
+                last.rewrites |= masks.rewrites;
+                last.after_quote |= masks.after_quote;
+            }
+            _ => self.oddities.push((block_start, masks)),
+        }
+    }
+}
+
+/// A block's worth of slots from `used` on.
+#[inline(always)]
+fn room<T: Copy + Default>(slots: &mut Vec<T>, used: usize) -> &mut [T] {
+    if slots.len() < used + BLOCK {
+        slots.resize(2 * (used + BLOCK), T::default());
+    }
+    &mut slots[used..used + BLOCK]
+}
+
+/// Writes the offset of each bit. Writing a few too many costs less than a mispredicted loop.
+#[inline(always)]
+fn flatten(mut bits: u64, base: u32, slots: &mut [u32]) {
+    let (first, rest) = slots.split_at_mut(12);
+    let mut fill = |slots: &mut [u32]| {
+        for slot in slots {
+            *slot = base + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        bits == 0
+    };
+    if !fill(first) {
+        rest.as_chunks_mut::<13>().0.iter_mut().any(|slots| fill(slots));
+    }
 }
 
 impl<'a> Scanner<'a> {
+    /// Offsets are kept in 32 bits, which the limit on a record's size ensures.
     pub fn new(data: &'a [u8], dialect: &'a Dialect, is_complete: bool) -> Self {
-        let (masks, carry) = (Masks::default(), Carry::RECORD_START);
-        let mut scanner = Self { data, dialect, is_complete, record_start: 0, block_start: 0, masks, carry };
-        scanner.restart_at(0);
-        scanner
+        let index = Index::default();
+        Self {
+            data,
+            dialect,
+            is_complete,
+            record_start: 0,
+            index,
+            next_line: 0,
+            first_bound: 0,
+            next_oddity: 0,
+        }
+    }
+
+    /// The next record's span alone. Don't mix it with `next_fields`.
+    #[inline(always)]
+    pub fn next_span(&mut self) -> Option<Span> {
+        self.next::<false>().map(|(span, _)| span)
+    }
+
+    /// Also gives where each field starts, and then where one more would. A little past `MAX_FIELDS`,
+    /// it gives no more.
+    #[inline(always)]
+    pub fn next_fields(&mut self) -> Option<(Span, &[u32])> {
+        let (span, last) = self.next::<true>()?;
+        let bounds = self.index.bounds.get_mut(std::mem::replace(&mut self.first_bound, last)..=last)?;
+        *bounds.first_mut()? = span.start as u32;
+        *bounds.last_mut()? = span.end as u32 + 1;
+        Some((span, bounds))
     }
 
     #[inline(never)]
-    fn restart_at(&mut self, start: usize) {
-        (self.record_start, self.block_start, self.carry) = (start, start, Carry::RECORD_START);
-        self.masks = classify(self.data, start, self.dialect, &mut self.carry);
+    fn reindex<const FIELDS: bool>(&mut self) {
+        let (index, data, start, dialect) = (&mut self.index, self.data, self.record_start, self.dialect);
+        dispatch!(Level::new(), simd => index.build::<_, FIELDS>(simd, data, start, dialect));
+        (self.next_line, self.first_bound, self.next_oddity) = (0, 0, 0);
     }
 
-    /// The next record's span alone.
+    /// The span, and the place of its end in the bounds.
     #[inline(always)]
-    pub fn next_span(&mut self) -> Option<Span> {
-        self.next(|_, _| {})
-    }
-
-    /// Also leaves in `ends` where each field ends. A little past `MAX_FIELDS`, it notes no more.
-    #[inline(always)]
-    pub fn next_fields(&mut self, ends: &mut Vec<usize>) -> Option<Span> {
-        ends.clear();
-        let span = self.next(|block_start, mut delimiters| {
-            if ends.len() <= MAX_FIELDS {
-                ends.extend((0..delimiters.count_ones()).map(|_| {
-                    let offset = delimiters.trailing_zeros() as usize;
-                    delimiters &= delimiters.wrapping_sub(1);
-                    block_start + offset
-                }));
-            }
-        })?;
-        ends.push(span.end);
-        Some(span)
-    }
-
-    #[inline(always)]
-    fn next(&mut self, mut note_delimiters: impl FnMut(usize, u64)) -> Option<Span> {
+    fn next<const FIELDS: bool>(&mut self) -> Option<(Span, usize)> {
         let (data, start) = (self.data, self.record_start);
         let rest = data.get(start..).filter(|rest| !rest.is_empty())?;
+        if self.next_line >= self.index.line_count {
+            self.reindex::<FIELDS>();
+        }
         if self.dialect.comment.as_ref().is_some_and(|prefix| rest.starts_with(prefix)) {
             return self.take_line(SpanKind::Comment);
         }
-        let (mut rewrites, mut inner_breaks) = (0, 0);
-        let (end, next) = loop {
-            // The LF of a CRLF may lie in the next block, so earlier bits are masked each time.
-            let unread = !low_bits(start.saturating_sub(self.block_start));
-            let line_ends = self.masks.line_ends & unread;
-            let own = unread & (line_ends ^ line_ends.wrapping_sub(1));
-            if self.masks.after_quote & own != 0 {
+        let ((end, next), last_bound) = match self.index.line_ends.get(self.next_line) {
+            Some(&(found, bound)) if self.index.line_count > 0 => {
+                (around_line_break(data, start, found as usize), bound as usize)
+            }
+            _ if self.is_complete && self.index.ends_in_quotes => {
                 return self.take_line(SpanKind::BrokenQuote);
             }
-            note_delimiters(self.block_start, self.masks.delimiters & own);
-            rewrites |= self.masks.rewrites & own;
-            inner_breaks |= self.masks.inner_breaks & own;
-            if line_ends != 0 {
-                break around_line_break(data, start, self.block_start + line_ends.trailing_zeros() as usize);
-            }
-            self.block_start += BLOCK;
-            // An escape in the last byte shows only in the block after it.
-            if self.block_start > data.len() {
-                if self.is_complete && self.carry.is_in_quotes() {
-                    return self.take_line(SpanKind::BrokenQuote);
-                }
-                break (data.len(), data.len());
-            }
-            self.masks = classify(data, self.block_start, self.dialect, &mut self.carry);
+            _ => ((data.len(), data.len()), self.index.bound_count),
         };
+        let mut span = Span { start, end, next, lines: 1, kind: SpanKind::Plain };
+        if self.index.oddities.get(self.next_oddity).is_some_and(|(block_start, _)| *block_start <= end) {
+            self.apply_oddities(&mut span);
+            if span.kind == SpanKind::BrokenQuote {
+                return self.take_line(SpanKind::BrokenQuote);
+            }
+        }
         if self.may_go_on(next) {
             return None;
         }
-        self.record_start = next;
-        let lines = if inner_breaks == 0 { 1 } else { 1 + count_line_breaks(&data[start..end]) };
-        let kind = if rewrites == 0 { SpanKind::Plain } else { SpanKind::NeedsRewrite };
-        Some(Span { start, end, next, lines, kind })
+        (self.record_start, self.next_line) = (next, self.next_line + 1);
+        Some((span, last_bound))
+    }
+
+    #[inline(never)]
+    fn apply_oddities(&mut self, span: &mut Span) {
+        let (mut rewrites, mut inner_breaks, mut after_quote) = (0, 0, 0);
+        while let Some((block_start, masks)) =
+            self.index.oddities.get(self.next_oddity).filter(|odd| odd.0 <= span.end)
+        {
+            let own =
+                low_bits(span.end + 1 - block_start) & !low_bits(span.start.saturating_sub(*block_start));
+            rewrites |= masks.rewrites & own;
+            inner_breaks |= masks.inner_breaks & own;
+            after_quote |= masks.after_quote & own;
+            if block_start + BLOCK > span.next {
+                break;
+            }
+            self.next_oddity += 1;
+        }
+        if after_quote != 0 {
+            span.kind = SpanKind::BrokenQuote;
+        } else if rewrites != 0 {
+            span.kind = SpanKind::NeedsRewrite;
+        }
+        if inner_breaks != 0 {
+            span.lines += count_line_breaks(&self.data[span.start..span.end]);
+        }
     }
 
     /// Whether bytes yet to be read could belong to a record that seems to end at `next`.
@@ -124,17 +250,18 @@ impl<'a> Scanner<'a> {
         next == self.data.len() && !self.is_complete
     }
 
-    /// Takes the record's first line, whatever quotes it holds.
+    /// Takes the record's first line as one field, whatever quotes it holds.
     #[cold]
-    fn take_line(&mut self, kind: SpanKind) -> Option<Span> {
+    fn take_line(&mut self, kind: SpanKind) -> Option<(Span, usize)> {
         let start = self.record_start;
         let (end, next) =
             self.dialect.line_end(self.data, start).unwrap_or((self.data.len(), self.data.len()));
         if self.may_go_on(next) {
             return None;
         }
-        self.restart_at(next);
-        Some(Span { start, end, next, lines: 1, kind })
+        // The index counted those quotes, so it is of no use from here on.
+        (self.record_start, self.index.line_count, self.first_bound) = (next, 0, 0);
+        Some((Span { start, end, next, lines: 1, kind }, 1))
     }
 }
 

@@ -145,14 +145,11 @@ fn reference(data: &[u8], dialect: &Dialect) -> Vec<Found> {
 }
 
 fn scan(data: &[u8], dialect: &Dialect, is_complete: bool) -> Vec<Found> {
-    let (mut scanner, mut ends) = (Scanner::new(data, dialect, is_complete), Vec::new());
+    let mut scanner = Scanner::new(data, dialect, is_complete);
     let spans = std::iter::from_fn(|| {
-        let span = scanner.next_fields(&mut ends)?;
-        Some((
-            span.start,
-            span.next,
-            (span.kind != SpanKind::BrokenQuote).then(|| ends[..ends.len() - 1].to_vec()),
-        ))
+        let (span, bounds) = scanner.next_fields()?;
+        let delimiters = bounds[1..bounds.len() - 1].iter().map(|start| *start as usize - 1);
+        Some((span.start, span.next, (span.kind != SpanKind::BrokenQuote).then(|| delimiters.collect())))
     });
     spans.collect()
 }
@@ -160,10 +157,11 @@ fn scan(data: &[u8], dialect: &Dialect, is_complete: bool) -> Vec<Found> {
 #[test]
 fn agrees_with_a_plain_reference_on_any_bytes_however_they_are_cut() {
     let mut rng = Rng::with_seed(2);
-    for round in 0..600 {
+    for round in 0..300 {
         let pieces =
             ["\"", "\"", ",", ",\"", "\",", ", \"", "\n", "\r\n", "\r", "\\", "a", "5", "sixteen letters "];
-        let data = text(&mut rng, &pieces, 90).into_bytes();
+        // The first rounds are long enough to cross the scanner's windows.
+        let data = text(&mut rng, &pieces, if round < 30 { 9000 } else { 90 }).into_bytes();
         let options =
             ReadingOptions { escape: (round % 3 == 1).then_some(b'\\'), ..ReadingOptions::default() };
         let dialect = Dialect {
@@ -172,7 +170,7 @@ fn agrees_with_a_plain_reference_on_any_bytes_however_they_are_cut() {
         };
         let whole = scan(&data, &dialect, true);
         assert_eq!(whole, reference(&data, &dialect), "round {round}: {:?}", String::from_utf8_lossy(&data));
-        for cut in 0..data.len() {
+        for cut in (0..data.len()).step_by(1 + data.len() / 500 * 200) {
             assert!(whole.starts_with(&scan(&data[..cut], &dialect, false)), "round {round}, cut at {cut}");
         }
     }

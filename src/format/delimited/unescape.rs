@@ -1,5 +1,9 @@
 //! A field's bytes to its value.
 
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::dialect::Dialect;
 use super::masks::{BLOCK, Block, low_bits, parity};
 
@@ -9,6 +13,17 @@ const RUN: usize = 32;
 /// Turns each doubled quote in `data[start..end]` into one. Quoted JSON has a pair every few
 /// bytes, so this moves whole runs, and reads past `end` where `data` goes on.
 pub fn undouble<'a>(data: &[u8], start: usize, end: usize, quote: u8, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    dispatch!(Level::new(), simd => undouble_with(simd, data, start..end, quote, scratch))
+}
+
+#[inline(always)]
+fn undouble_with<'a>(
+    simd: impl Simd,
+    data: &[u8],
+    Range { start, end }: Range<usize>,
+    quote: u8,
+    scratch: &'a mut Vec<u8>,
+) -> &'a [u8] {
     let room = end.saturating_sub(start) + BLOCK;
     if scratch.len() < room {
         scratch.resize(room, 0);
@@ -23,7 +38,7 @@ pub fn undouble<'a>(data: &[u8], start: usize, end: usize, quote: u8, scratch: &
     };
     let (mut from, mut in_pair) = (start, 0u64);
     for block_start in (start..end).step_by(BLOCK) {
-        let quotes = Block::load(data, block_start).find(quote) & low_bits(end - block_start);
+        let quotes = Block::load(simd, data, block_start).find(quote) & low_bits(end - block_start);
         let odd = parity(quotes) ^ in_pair.wrapping_neg();
         in_pair = odd >> 63;
         let mut dropped = quotes & odd;
