@@ -70,18 +70,7 @@ impl Report {
     pub fn print_json(&self) {
         let mut object = self.json.clone();
         object.insert("exit_code".to_owned(), self.exit_code().into());
-        let error = self.error.as_ref().map(|error| {
-            json!({
-                "message": error.message(),
-                "input": error.place().map(|place| place.input.as_str()),
-                "line": error.place().and_then(|place| place.line),
-                "column": error.column(),
-                "detail": error.detail(),
-                "hint": error.hint(),
-                "sqlstate": error.sqlstate(),
-            })
-        });
-        object.insert("error".to_owned(), error.into());
+        object.insert("error".to_owned(), self.error.as_ref().map(error_json).into());
         // JSON leaves these as they are, but a terminal may act on them.
         let escape =
             |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
@@ -115,6 +104,18 @@ impl Report {
         }
         ExitCode::from(code)
     }
+}
+
+pub fn error_json(error: &Error) -> Value {
+    json!({
+        "message": error.message(),
+        "input": error.place().map(|place| place.input.as_str()),
+        "line": error.place().and_then(|place| place.line),
+        "column": error.column(),
+        "detail": error.detail(),
+        "hint": error.hint(),
+        "sqlstate": error.sqlstate(),
+    })
 }
 
 pub fn success_line(summary: &Summary) -> String {

@@ -12,6 +12,7 @@ mod readers;
 mod reject_files;
 mod rejects;
 mod row;
+mod shortcut;
 mod spread;
 mod survey;
 

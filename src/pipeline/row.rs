@@ -1,13 +1,16 @@
-//! Records to rows. This loop is where the client spends its time.
+//! Records to rows.
 
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use fearless_simd::Level;
+
 use super::Readers;
-use super::cell::{BINARY_NULL, ColumnCodec, Extremes, Output, Stop};
+use super::cell::{ColumnCodec, Extremes, Output, Stop};
+pub(super) use super::shortcut::Shortcut;
+use super::shortcut::take_shortcuts;
 use crate::copy::{CopyFormat, Destination, RowEnd, Rows};
-use crate::encode::Encoder;
 use crate::format::{Extent, Filler, Record, Sink};
 use crate::map::Source;
 use crate::model::{Cell, Error, Provenance, Reject};
@@ -27,30 +30,6 @@ pub struct Route {
     pub goes_past_bad_rows: bool,
 }
 
-pub struct Shortcut {
-    field: usize,
-    encoder: Option<Encoder>,
-    has_markers: bool,
-    is_nullable: bool,
-}
-
-impl Shortcut {
-    pub fn new(column: &ColumnCodec) -> Self {
-        let (field, encoder) = match column.slot.source {
-            Source::Field(field) if !column.is_watched && !column.spelling.goes_first() => {
-                (field, column.encoder.clone())
-            }
-            _ => (0, None),
-        };
-        Self {
-            field,
-            encoder,
-            has_markers: !column.slot.nulls.is_empty(),
-            is_nullable: !column.slot.column.not_null,
-        }
-    }
-}
-
 #[derive(Default)]
 struct Buffer {
     bytes: Vec<u8>,
@@ -65,6 +44,7 @@ pub struct RowSink<'a> {
     binary: Buffer,
     text: Buffer,
     scratch: Vec<u8>,
+    level: Level,
     /// The position in input order of the latest record, from 1.
     row_number: u64,
     /// What turns that into its position in its own input.
@@ -102,6 +82,7 @@ impl<'a> RowSink<'a> {
             binary,
             text,
             scratch: Vec::new(),
+            level: Level::new(),
             row_number: rows_before,
             to_own_input: extent.first_record.wrapping_sub(rows_before),
             found,
@@ -130,31 +111,15 @@ impl<'a> RowSink<'a> {
 
     #[inline(always)]
     fn binary_row(&mut self, record: &impl Record) -> Result<(), Stop> {
-        let route = self.route;
-        self.binary.bytes.extend_from_slice(&(route.shortcuts.len() as u16).to_be_bytes());
-        for (index, shortcut) in route.shortcuts.iter().enumerate() {
-            if let Some(encoder) = &shortcut.encoder {
-                let out = &mut self.binary.bytes;
-                match record.cell(shortcut.field, &mut self.scratch) {
-                    Ok(Cell::Text(text))
-                        if !(shortcut.has_markers && route.columns[index].is_null_marker(text)) =>
-                    {
-                        let start = out.len();
-                        if encoder.encode(text, out).is_ok() {
-                            continue;
-                        }
-                        out.truncate(start);
-                    }
-                    Ok(Cell::Null) if shortcut.is_nullable => {
-                        out.extend_from_slice(&BINARY_NULL);
-                        continue;
-                    }
-                    _ => {}
-                }
-            }
-            self.value(index, record, CopyFormat::Binary)?;
+        let shortcuts = self.route.shortcuts.as_slice();
+        self.binary.bytes.extend_from_slice(&(shortcuts.len() as u16).to_be_bytes());
+        let mut rest = shortcuts;
+        loop {
+            rest = take_shortcuts(self.level, rest, record, &mut self.binary.bytes, &mut self.scratch);
+            let Some((_, after)) = rest.split_first() else { return Ok(()) };
+            self.value(shortcuts.len() - rest.len(), record, CopyFormat::Binary)?;
+            rest = after;
         }
-        Ok(())
     }
 
     #[inline(never)]

@@ -56,6 +56,7 @@ impl Dialect {
     }
 
     /// Where the line around `from` ends, and where the next one starts. `None` if `data` ends first.
+    #[inline(never)]
     pub fn line_end(&self, data: &[u8], from: usize) -> Option<(usize, usize)> {
         let rest = data.get(from..)?;
         let cr = if self.lone_cr_ends_line { b'\r' } else { b'\n' };

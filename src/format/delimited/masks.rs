@@ -79,16 +79,42 @@ pub fn low_bits(count: usize) -> u64 {
     if count >= BLOCK { u64::MAX } else { (1 << count) - 1 }
 }
 
+/// A dialect in the form that is cheapest to apply to each block.
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    delimiter: u8,
+    quote: u8,
+    escape: Option<u8>,
+    is_padded: bool,
+    /// All ones if the dialect has quotes, and if a lone CR ends a line.
+    if_quotes: u64,
+    if_lone_cr: u64,
+}
+
+impl Syntax {
+    #[inline(always)]
+    pub fn of(dialect: &Dialect) -> Self {
+        Self {
+            delimiter: dialect.delimiter,
+            quote: dialect.quote.unwrap_or(0),
+            escape: dialect.escape,
+            is_padded: dialect.is_padded,
+            if_quotes: u64::from(dialect.quote.is_some()).wrapping_neg(),
+            if_lone_cr: u64::from(dialect.lone_cr_ends_line).wrapping_neg(),
+        }
+    }
+}
+
+/// `Masks::after_quote` may have a bit just past the end of `data`.
 #[inline(always)]
-pub fn classify<S: Simd>(simd: S, data: &[u8], start: usize, dialect: &Dialect, carry: &mut Carry) -> Masks {
+pub fn classify<S: Simd>(simd: S, data: &[u8], start: usize, syntax: Syntax, carry: &mut Carry) -> Masks {
     let block = Block::load(simd, data, start);
-    let escaped =
-        if let Some(escape) = dialect.escape { escaped_bytes(block.find(escape), carry) } else { 0 };
+    let escaped = if let Some(escape) = syntax.escape { escaped_bytes(block.find(escape), carry) } else { 0 };
     let (feeds, returns) = (block.find(b'\n'), block.find(b'\r'));
-    let breaks = if dialect.lone_cr_ends_line { feeds | returns } else { feeds };
-    let delimiters = block.find(dialect.delimiter) & !escaped;
+    let breaks = feeds | returns & syntax.if_lone_cr;
+    let delimiters = block.find(syntax.delimiter) & !escaped;
     let separators = delimiters | (breaks & !escaped);
-    let mut quotes = if let Some(quote) = dialect.quote { block.find(quote) & !escaped } else { 0 };
+    let mut quotes = block.find(syntax.quote) & syntax.if_quotes & !escaped;
     let mut field_starts = separators << 1 | carry.at_field_start;
 
     // Counting quotes is right as long as each opening one starts a field or doubles another. The
@@ -101,9 +127,10 @@ pub fn classify<S: Simd>(simd: S, data: &[u8], start: usize, dialect: &Dialect, 
         if strays == 0 {
             break (quoted, closing, after_closing);
         }
+        std::hint::cold_path();
         let first = strays & strays.wrapping_neg();
         let before = data.get(..start + first.trailing_zeros() as usize).unwrap_or_default();
-        if dialect.is_padded && before.ends_with(&[dialect.delimiter, b' ']) {
+        if syntax.is_padded && before.ends_with(&[syntax.delimiter, b' ']) {
             field_starts |= first;
         } else {
             quotes ^= first;
@@ -121,9 +148,7 @@ pub fn classify<S: Simd>(simd: S, data: &[u8], start: usize, dialect: &Dialect, 
         line_ends: line_ends & !(feeds & after_return),
         inner_breaks: breaks & (quoted | escaped),
         rewrites: (after_closing & quotes) | escaped,
-        after_quote: after_closing
-            & !(separators | quotes | returns)
-            & low_bits(data.len().saturating_sub(start)),
+        after_quote: after_closing & !(separators | quotes | returns),
     }
 }
 

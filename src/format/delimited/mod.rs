@@ -10,7 +10,7 @@ mod scan;
 mod trailer;
 mod unescape;
 
-pub use parse::Chunk;
+pub use parse::{Chunk, encoding_fault};
 pub use reader::Reader;
 
 #[cfg(test)]

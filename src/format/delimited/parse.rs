@@ -96,9 +96,9 @@ pub struct Row<'a> {
     bounds: &'a [u32],
     dialect: &'a Dialect,
     line: u64,
-    /// A field's bytes are its value, unless they are none or start with this. `None` in the rare
-    /// row or dialect that needs more than that.
-    plain_unless: Option<u8>,
+    /// A field's bytes are its value if its first byte is this or more. That rules out quotes, and
+    /// every field of the rare row or dialect that needs more thought.
+    plain_from: usize,
 }
 
 impl<'a> Row<'a> {
@@ -111,7 +111,11 @@ impl<'a> Row<'a> {
             bounds,
             dialect,
             line,
-            plain_unless: is_plain.then_some(dialect.quote.unwrap_or(0)),
+            plain_from: if is_plain {
+                dialect.quote.map_or(0, |quote| usize::from(quote) + 1)
+            } else {
+                usize::MAX
+            },
         }
     }
 
@@ -128,8 +132,11 @@ impl<'a> Row<'a> {
     /// The field as it stands in the input, and where it starts.
     #[inline(always)]
     pub fn raw(&self, field: usize) -> (&'a [u8], usize) {
-        let Some(&[start, next]) = self.bounds.get(field..field.wrapping_add(2)) else { return (&[], 0) };
-        (self.data.get(start as usize..(next as usize).wrapping_sub(1)).unwrap_or_default(), start as usize)
+        if field >= self.width() {
+            return (&[], 0);
+        }
+        let (start, next) = (self.bounds[field] as usize, self.bounds[field + 1] as usize);
+        (&self.data[start..next - 1], start)
     }
 
     /// The same, without the space after the delimiter.
@@ -141,20 +148,24 @@ impl<'a> Row<'a> {
     }
 
     #[inline(never)]
-    fn any_cell<'s>(&'s self, field: usize, scratch: &'s mut Vec<u8>) -> Result<Cell<'s>, &'static str> {
+    fn any_text<'s>(
+        &'s self,
+        field: usize,
+        scratch: &'s mut Vec<u8>,
+    ) -> Result<Option<&'s [u8]>, &'static str> {
         let (raw, start) = self.unpadded(field);
         let inner = self.between_quotes(raw);
         Ok(match (self.dialect.escape, self.dialect.quote, inner) {
-            _ if raw.is_empty() && !self.dialect.is_copy_text => Cell::Null,
-            _ if self.span.kind == SpanKind::Plain => Cell::Text(inner.unwrap_or(raw)),
-            (Some(escape), _, None) if raw == [escape, b'N'] => Cell::Null,
+            _ if raw.is_empty() && !self.dialect.is_copy_text => None,
+            _ if self.span.kind == SpanKind::Plain => Some(inner.unwrap_or(raw)),
+            (Some(escape), _, None) if raw == [escape, b'N'] => None,
             (Some(escape), _, _) => {
-                Cell::Text(unescape(inner.unwrap_or(raw), escape, inner.is_some(), self.dialect, scratch)?)
+                Some(unescape(inner.unwrap_or(raw), escape, inner.is_some(), self.dialect, scratch)?)
             }
             (None, Some(quote), Some(inner)) => {
-                Cell::Text(undouble(self.data, start + 1, start + 1 + inner.len(), quote, scratch))
+                Some(undouble(self.data, start + 1, start + 1 + inner.len(), quote, scratch))
             }
-            (None, ..) => Cell::Text(raw),
+            (None, ..) => Some(raw),
         })
     }
 
@@ -216,11 +227,17 @@ impl Record for Row<'_> {
 
     #[inline(always)]
     fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str> {
-        match (self.raw(field).0, self.plain_unless) {
-            (raw @ [first, ..], Some(quote)) if *first != quote => Ok(Cell::Text(raw)),
-            ([_, inner @ .., last], Some(quote)) if *last == quote => Ok(Cell::Text(inner)),
-            ([], _) if !self.dialect.is_copy_text => Ok(Cell::Null),
-            _ => self.any_cell(field, scratch),
+        let quote = self.plain_from.wrapping_sub(1);
+        match self.raw(field).0 {
+            raw @ [first, ..] if usize::from(*first) >= self.plain_from => Ok(Cell::Text(raw)),
+            [first, inner @ .., last] if usize::from(*first) == quote && last == first => {
+                Ok(Cell::Text(inner))
+            }
+            [] if !self.dialect.is_copy_text => Ok(Cell::Null),
+            _ => match self.any_text(field, scratch)? {
+                Some(text) => Ok(Cell::Text(text)),
+                None => Ok(Cell::Null),
+            },
         }
     }
 

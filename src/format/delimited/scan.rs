@@ -4,7 +4,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::dialect::{Dialect, around_line_break};
-use super::masks::{BLOCK, Carry, Masks, classify, low_bits};
+use super::masks::{BLOCK, Carry, Masks, Syntax, classify, low_bits};
 use crate::format::MAX_FIELDS;
 
 /// Where a record lies in the scanned bytes.
@@ -20,6 +20,7 @@ pub struct Span {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)] // A byte among words would stall each copy of a span.
 pub enum SpanKind {
     /// No value has a doubled quote or an escape.
     Plain,
@@ -66,66 +67,70 @@ struct Index {
 impl Index {
     /// Indexes from a record's start until the window is full and holds that record's end.
     #[inline(always)]
-    fn build<S: Simd, const FIELDS: bool>(&mut self, simd: S, data: &[u8], start: usize, dialect: &Dialect) {
-        let (mut bound_count, mut line_count, mut has_broken_quote) = (1, 0, false);
+    fn build<S: Simd, const FIELDS: bool>(&mut self, simd: S, data: &[u8], start: usize, syntax: Syntax) {
+        let (mut bound_count, mut line_count) = (1, 0);
         let (mut block_start, mut carry) = (start, Carry::RECORD_START);
         self.oddities.clear();
+        let has_broken_quote = |index: &Self| index.oddities.iter().any(|(_, masks)| masks.after_quote != 0);
         // An escape in the last byte shows only in the block after it.
-        while block_start <= data.len()
-            && (block_start < start + WINDOW_BYTES || line_count == 0 && !has_broken_quote)
-        {
-            let mut masks = classify(simd, data, block_start, dialect, &mut carry);
-            if bound_count > MAX_FIELDS && line_count == 0 {
-                masks.delimiters &= !(masks.line_ends.wrapping_sub(1) & !masks.line_ends);
-            }
-            let (base, separators) = (block_start as u32, masks.delimiters | masks.line_ends);
+        while block_start <= data.len() && line_count == 0 && !has_broken_quote(self) {
+            let window_end = (block_start + WINDOW_BYTES).min(data.len() + 1);
+            let room = window_end - block_start + 2 * BLOCK;
+            bound_count = bound_count.min(MAX_FIELDS + 2);
+            self.line_ends.resize(room.max(self.line_ends.len()), (0, 0));
+            self.bounds.resize(if FIELDS { (bound_count + room).max(self.bounds.len()) } else { 0 }, 0);
+            let (bounds, line_slots) = (self.bounds.as_mut_slice(), self.line_ends.as_mut_slice());
 
-            let (mut line_ends, new_lines) = (masks.line_ends, masks.line_ends.count_ones() as usize);
-            for slot in &mut room(&mut self.line_ends, line_count)[..new_lines.max(1)] {
-                let before = if FIELDS {
-                    (separators & line_ends.wrapping_sub(1) & !line_ends).count_ones()
-                } else {
-                    0
-                };
-                *slot = (base + line_ends.trailing_zeros(), bound_count as u32 + before);
-                line_ends &= line_ends.wrapping_sub(1);
+            while block_start < window_end {
+                let mut masks = classify(simd, data, block_start, syntax, &mut carry);
+                let (base, separators) = (block_start as u32, masks.delimiters | masks.line_ends);
+                // The first is written whether there is one or not, which saves a hard branch.
+                let (mut line_ends, mut slot) = (masks.line_ends, line_count);
+                loop {
+                    let before = if FIELDS {
+                        (separators & !line_ends & line_ends.wrapping_sub(1)).count_ones()
+                    } else {
+                        0
+                    };
+                    line_slots[slot] = (base + line_ends.trailing_zeros(), bound_count as u32 + before);
+                    (line_ends, slot) = (line_ends & line_ends.wrapping_sub(1), slot + 1);
+                    if line_ends == 0 {
+                        break;
+                    }
+                }
+                line_count += masks.line_ends.count_ones() as usize;
+                if FIELDS {
+                    flatten(separators, base + 1, &mut bounds[bound_count..bound_count + BLOCK]);
+                    bound_count += separators.count_ones() as usize;
+                }
+                if masks.inner_breaks | masks.rewrites | masks.after_quote != 0 {
+                    masks.after_quote &= low_bits(data.len() - block_start);
+                    note_oddity(&mut self.oddities, block_start, masks, line_count == 0);
+                }
+                block_start += BLOCK;
             }
-            line_count += new_lines;
-            if FIELDS {
-                flatten(separators, base + 1, room(&mut self.bounds, bound_count));
-                bound_count += separators.count_ones() as usize;
-            }
-            if masks.inner_breaks | masks.rewrites | masks.after_quote != 0 {
-                has_broken_quote |= masks.after_quote != 0;
-                self.note_oddity(block_start, masks, line_count == 0);
-            }
-            block_start += BLOCK;
         }
         (self.bound_count, self.line_count, self.ends_in_quotes) =
             (bound_count, line_count, carry.is_in_quotes());
     }
-
-    /// Blocks in the middle of one huge record are noted as one.
-    #[inline(always)]
-    fn note_oddity(&mut self, block_start: usize, masks: Masks, is_in_first_record: bool) {
-        match self.oddities.last_mut() {
-            Some((_, last)) if is_in_first_record => {
-                last.inner_breaks |= masks.inner_breaks;
-                last.rewrites |= masks.rewrites;
-                last.after_quote |= masks.after_quote;
-            }
-            _ => self.oddities.push((block_start, masks)),
-        }
-    }
 }
 
-/// A block's worth of slots from `used` on.
+/// Blocks in the middle of one huge record are noted as one.
 #[inline(always)]
-fn room<T: Copy + Default>(slots: &mut Vec<T>, used: usize) -> &mut [T] {
-    if slots.len() < used + BLOCK {
-        slots.resize(2 * (used + BLOCK), T::default());
+fn note_oddity(
+    oddities: &mut Vec<(usize, Masks)>,
+    block_start: usize,
+    masks: Masks,
+    is_in_first_record: bool,
+) {
+    match oddities.last_mut() {
+        Some((_, last)) if is_in_first_record => {
+            last.inner_breaks |= masks.inner_breaks;
+            last.rewrites |= masks.rewrites;
+            last.after_quote |= masks.after_quote;
+        }
+        _ => oddities.push((block_start, masks)),
     }
-    &mut slots[used..used + BLOCK]
 }
 
 /// Writes the offset of each bit. Writing a few too many costs less than a mispredicted loop.
@@ -179,8 +184,9 @@ impl<'a> Scanner<'a> {
 
     #[inline(never)]
     fn reindex<const FIELDS: bool>(&mut self) {
-        let (index, data, start, dialect) = (&mut self.index, self.data, self.record_start, self.dialect);
-        dispatch!(Level::new(), simd => index.build::<_, FIELDS>(simd, data, start, dialect));
+        let (index, data, start, syntax) =
+            (&mut self.index, self.data, self.record_start, Syntax::of(self.dialect));
+        dispatch!(Level::new(), simd => index.build::<_, FIELDS>(simd, data, start, syntax));
         (self.next_line, self.first_bound, self.next_oddity) = (0, 0, 0);
     }
 
@@ -204,43 +210,42 @@ impl<'a> Scanner<'a> {
             }
             _ => ((data.len(), data.len()), self.index.bound_count),
         };
-        let mut span = Span { start, end, next, lines: 1, kind: SpanKind::Plain };
-        if self.index.oddities.get(self.next_oddity).is_some_and(|(block_start, _)| *block_start <= end) {
-            self.apply_oddities(&mut span);
-            if span.kind == SpanKind::BrokenQuote {
-                return self.take_line(SpanKind::BrokenQuote);
-            }
+        let (kind, lines) = match self.index.oddities.get(self.next_oddity) {
+            Some((block_start, _)) if *block_start <= end => self.judge_oddities(start, end, next),
+            _ => (SpanKind::Plain, 1),
+        };
+        if kind == SpanKind::BrokenQuote {
+            return self.take_line(kind);
         }
         if self.may_go_on(next) {
             return None;
         }
         (self.record_start, self.next_line) = (next, self.next_line + 1);
-        Some((span, last_bound))
+        Some((Span { start, end, next, lines, kind }, last_bound))
     }
 
+    /// A record's kind and its number of lines.
     #[inline(never)]
-    fn apply_oddities(&mut self, span: &mut Span) {
+    fn judge_oddities(&mut self, start: usize, end: usize, next: usize) -> (SpanKind, u64) {
         let (mut rewrites, mut inner_breaks, mut after_quote) = (0, 0, 0);
         while let Some((block_start, masks)) =
-            self.index.oddities.get(self.next_oddity).filter(|odd| odd.0 <= span.end)
+            self.index.oddities.get(self.next_oddity).filter(|odd| odd.0 <= end)
         {
-            let own =
-                low_bits(span.end + 1 - block_start) & !low_bits(span.start.saturating_sub(*block_start));
+            let own = low_bits(end + 1 - block_start) & !low_bits(start.saturating_sub(*block_start));
             rewrites |= masks.rewrites & own;
             inner_breaks |= masks.inner_breaks & own;
             after_quote |= masks.after_quote & own;
-            if block_start + BLOCK > span.next {
+            if block_start + BLOCK > next {
                 break;
             }
             self.next_oddity += 1;
         }
-        if after_quote != 0 {
-            span.kind = SpanKind::BrokenQuote;
-        } else if rewrites != 0 {
-            span.kind = SpanKind::NeedsRewrite;
-        }
-        if inner_breaks != 0 {
-            span.lines += count_line_breaks(&self.data[span.start..span.end]);
+        match (after_quote, rewrites, inner_breaks) {
+            (1.., ..) => (SpanKind::BrokenQuote, 1),
+            (_, 0, 0) => (SpanKind::Plain, 1),
+            (_, _, 0) => (SpanKind::NeedsRewrite, 1),
+            (_, 0, _) => (SpanKind::Plain, 1 + count_line_breaks(&self.data[start..end])),
+            _ => (SpanKind::NeedsRewrite, 1 + count_line_breaks(&self.data[start..end])),
         }
     }
 
@@ -251,8 +256,9 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the record's first line as one field, whatever quotes it holds.
-    #[cold]
+    #[inline(always)]
     fn take_line(&mut self, kind: SpanKind) -> Option<(Span, usize)> {
+        std::hint::cold_path();
         let start = self.record_start;
         let (end, next) =
             self.dialect.line_end(self.data, start).unwrap_or((self.data.len(), self.data.len()));
