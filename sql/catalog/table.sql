@@ -34,6 +34,7 @@ from target t,
       coalesce(bool_or(tgtype & 1 = 0), false) as has_statement_triggers
     from pg_trigger
     where tgrelid = any (t.tree) and not tgisinternal and tgenabled <> 'D' and tgtype & 4 <> 0
+      and tgname <> 'pghaul_guard' -- left by an index rebuild that is to be continued
   ) triggers,
   lateral (
     select

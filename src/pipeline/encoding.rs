@@ -64,7 +64,8 @@ pub struct Piece {
     route: Arc<Route>,
     excerpt_route: Option<Arc<Route>>,
     rows_before: u64,
-    stored_bytes: u64,
+    /// How far this takes the progress bar.
+    pub stored_bytes: u64,
 }
 
 impl Piece {

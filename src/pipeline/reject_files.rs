@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +29,8 @@ struct Pair {
     path: PathBuf,
     rows: BufWriter<File>,
     reasons: BufWriter<File>,
+    /// The lengths of both files that `discard` goes back to.
+    kept: Option<[u64; 2]>,
 }
 
 impl RejectFiles {
@@ -69,10 +71,23 @@ impl RejectFiles {
         self.pairs.iter().map(|pair| pair.path.clone()).collect()
     }
 
+    pub fn keep(&mut self) {
+        for pair in &mut self.pairs {
+            let lengths = pair.rows.stream_position().ok().zip(pair.reasons.stream_position().ok());
+            pair.kept = lengths.map(Into::into).or(Some([u64::MAX; 2]));
+        }
+    }
+
+    /// Takes back what came after the last `keep`.
     pub fn discard(&mut self) {
         (self.pending, self.pending_bytes) = (Vec::new(), 0);
-        for pair in self.pairs.drain(..) {
+        for pair in self.pairs.extract_if(.., |pair| pair.kept.is_none()) {
             let _ = (fs::remove_file(&pair.path), fs::remove_file(reasons_path(&pair.path)));
+        }
+        for Pair { rows, reasons, kept, .. } in &mut self.pairs {
+            for (file, length) in [rows, reasons].into_iter().zip(kept.unwrap_or_default()) {
+                let _ = file.seek(SeekFrom::Start(length)).and_then(|_| file.get_ref().set_len(length));
+            }
         }
     }
 
@@ -128,7 +143,7 @@ impl Pair {
                         rows.write_all(&encoded("\u{feff}".as_bytes(), like.encoding))?;
                     }
                     rows.write_all(&encoded(&like.preamble, like.encoding))?;
-                    return Ok(Self { like: like.clone(), path, rows, reasons });
+                    return Ok(Self { like: like.clone(), path, rows, reasons, kept: None });
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(cause),

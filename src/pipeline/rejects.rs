@@ -44,6 +44,8 @@ pub struct Rejects {
 
 struct State {
     keeper: Keeper,
+    /// The count and the reasons that `start_over` goes back to.
+    kept: (u64, Vec<RejectReason>),
     count: u64,
     earliest: Option<Error>,
     reasons: Vec<RejectReason>,
@@ -66,7 +68,13 @@ impl Rejects {
     }
 
     fn new(options: &RejectOptions, keeper: Keeper) -> Self {
-        let state = Mutex::new(State { keeper, count: 0, earliest: None, reasons: Vec::new() });
+        let state = Mutex::new(State {
+            keeper,
+            kept: Default::default(),
+            count: 0,
+            earliest: None,
+            reasons: Vec::new(),
+        });
         Self { limit: options.max_rejects, state }
     }
 
@@ -114,10 +122,19 @@ impl Rejects {
         lock(&self.state).count
     }
 
+    /// After a commit that `settle` went before: `start_over` leaves the rejects up to here.
+    pub fn keep(&self) {
+        let mut state = lock(&self.state);
+        state.kept = (state.count, state.reasons.clone());
+        if let Keeper::Files(files) = &mut state.keeper {
+            files.keep();
+        }
+    }
+
     /// For a load that was rolled back, and reads its input again.
     pub fn start_over(&self) {
         let mut state = lock(&self.state);
-        (state.count, state.earliest, state.reasons) = (0, None, Vec::new());
+        ((state.count, state.reasons), state.earliest) = (state.kept.clone(), None);
         if let Keeper::Files(files) = &mut state.keeper {
             files.discard();
         }

@@ -66,6 +66,11 @@ impl Plan {
         options: &LoadOptions,
         reporter: &Reporter,
     ) -> Result<Self> {
+        if options.commits.once {
+            // It must know an input's content before it loads it.
+            let pipes: Vec<Input> = inputs.iter().filter(|input| !input.can_reread()).cloned().collect();
+            blocking(move || pipes.iter().try_for_each(|pipe| pipe.random_access().map(drop))).await?;
+        }
         let session = server.session().await?;
         session.begin(&setup_for(options)).await.map_err(refused_if_unknown_zone)?;
         let plan = Self::within(server, &session, inputs, options, reporter).await?;

@@ -15,6 +15,7 @@ const USUAL_RATIO: u64 = 4;
 #[derive(Clone)]
 pub struct Input(Arc<Parts>);
 
+#[derive(Clone)]
 struct Parts {
     name: InputName,
     content: Content,
@@ -24,6 +25,7 @@ struct Parts {
     spooled: OnceLock<Result<Arc<dyn ReadAt>>>,
 }
 
+#[derive(Clone)]
 pub(super) enum Content {
     Whole(Arc<dyn Object>),
     Member(Arc<Archive>, Member),
@@ -36,6 +38,11 @@ impl Input {
 
     pub fn name(&self) -> &InputName {
         &self.0.name
+    }
+
+    /// The same input at another position in input order.
+    pub fn renumbered(&self, index: usize) -> Self {
+        Self(Arc::new(Parts { name: InputName::new(index, self.name().as_str()), ..Parts::clone(&self.0) }))
     }
 
     /// In lower case, and under any suffix of compression: `csv` for `a.CSV.gz`.
@@ -64,7 +71,7 @@ impl Input {
 
     /// False for standard input, pipes and readers, whose second `open` fails.
     pub fn can_reread(&self) -> bool {
-        self.object().can_reread()
+        self.object().can_reread() || self.0.spooled.get().is_some()
     }
 
     pub fn is_remote(&self) -> bool {
@@ -75,6 +82,9 @@ impl Input {
     pub fn open(&self) -> Result<Stream> {
         let meter = Meter::default();
         let bytes = match &self.0.content {
+            _ if let Some(copy) = self.0.spooled.get() => {
+                copy.clone().map(|copy| Box::new(meter.count(copy.clone().read_range(0..copy.size()))) as _)
+            }
             Content::Whole(object) => object.open().map(|bytes| Box::new(meter.count(bytes)) as _),
             Content::Member(archive, member) => archive.bytes().and_then(|bytes| member.open(bytes, &meter)),
         };
@@ -93,7 +103,7 @@ impl Input {
                 return Ok(bytes);
             }
             let copy = || spool(self.open()?);
-            if self.can_reread() { copy() } else { self.0.spooled.get_or_init(copy).clone() }
+            if self.object().can_reread() { copy() } else { self.0.spooled.get_or_init(copy).clone() }
         };
         access().map_err(|error| error.at(self.name().whole()))
     }

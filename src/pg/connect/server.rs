@@ -76,6 +76,11 @@ impl Server {
         Ok(Session::new(self.clone(), client, traffic))
     }
 
+    /// Tries the server again from now on, although it had stopped answering.
+    pub fn forgive(&self) {
+        *locked(&self.0.given_up) = None;
+    }
+
     /// Whether the server is reached through a socket or a loopback address.
     pub fn is_local(&self) -> bool {
         self.0.pool.dialer.address.is_local()

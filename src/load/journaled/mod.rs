@@ -1,0 +1,1 @@
+//! Loads that the journal knows of.

@@ -1,0 +1,1 @@
+//! `pghaul recover`
