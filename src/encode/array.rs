@@ -2,9 +2,11 @@
 //! each dimension's length and lower bound, then the elements as fields.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use super::scanner::{Scanner, is_any_of, is_blank, trim};
 use super::{Declined, Encoded, Encoder, ValueSettings, field};
+use crate::format::{Element, Elements};
 use crate::model::ColumnType;
 
 /// The server's limit.
@@ -30,6 +32,14 @@ struct Shape {
     has_nulls: bool,
 }
 
+impl Shape {
+    fn push_null(&mut self, out: &mut Vec<u8>) -> Encoded {
+        self.has_nulls = true;
+        out.extend_from_slice(&field::NULL);
+        Ok(())
+    }
+}
+
 impl Array {
     pub fn new(element_oid: u32, element: &ColumnType, settings: &ValueSettings) -> Option<Self> {
         // An array of a domain over an array would need `UNESCAPED` twice at once.
@@ -52,6 +62,19 @@ impl Array {
             self.push_list(&mut scanner, 0, shape, out)?;
             if scanner.is_done() { Ok(()) } else { Err(Declined::Unsure) }
         })
+    }
+
+    /// A list of one dimension. Any other, and any with a bad element, is left to be read from its text.
+    pub fn encode_list(&self, elements: &dyn Elements, range: Range<usize>, out: &mut Vec<u8>) -> Encoded {
+        self.put(usize::from(!range.is_empty()), out, |shape, out| {
+            shape.lengths[0] = range.len().try_into().map_err(|_| Declined::Unsure)?;
+            range.into_iter().try_for_each(|index| match elements.get(index) {
+                Element::Null => shape.push_null(out),
+                Element::Text(text) => self.push_text(text, out),
+                Element::Typed(value) => self.element.encode_value(value, out),
+            })
+        })
+        .map_err(|_| Declined::Unsure)
     }
 
     /// Frames the elements that `push_elements` appends and measures.
@@ -117,9 +140,7 @@ impl Array {
         if text.is_empty() || !matches!(scanner.peek(), Some(b',' | b'}')) {
             Err(Declined::Unsure)
         } else if self.reads_nulls && is_any_of(text, &["null"]) {
-            shape.has_nulls = true;
-            out.extend_from_slice(&field::NULL);
-            Ok(())
+            shape.push_null(out)
         } else {
             self.push_text(text, out)
         }

@@ -66,7 +66,11 @@ pub fn encode_time(text: &[u8], precision: Precision, out: &mut Vec<u8>) -> Enco
 pub fn encode_timetz(text: &[u8], precision: Precision, zone: &Zone, out: &mut Vec<u8>) -> Encoded {
     let (micros, clock) = time_of_day(text, precision)?;
     // Without an offset, the server takes the one that its zone has today.
-    let seconds_west = -clock.offset.resolve(zone, || zone.fixed_offset())?;
+    put_timetz(micros, clock.offset.resolve(zone, || zone.fixed_offset())?, out)
+}
+
+pub fn put_timetz(micros: i64, seconds_east: i32, out: &mut Vec<u8>) -> Encoded {
+    let seconds_west = -seconds_east;
     field::put_with(out, |out| {
         out.extend_from_slice(&micros.to_be_bytes());
         out.extend_from_slice(&seconds_west.to_be_bytes());

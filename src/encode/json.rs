@@ -2,6 +2,7 @@
 //! spares the server an aborted COPY.
 
 use super::{Declined, Encoded, field};
+use crate::format::json;
 
 const JSONB_VERSION: u8 = 1;
 
@@ -20,6 +21,5 @@ pub fn encode_jsonb(text: &[u8], out: &mut Vec<u8>) -> Encoded {
 }
 
 fn check(text: &[u8]) -> Encoded {
-    let checked = serde_json::from_slice::<serde::de::IgnoredAny>(text);
-    checked.map(drop).map_err(|_| Declined::Invalid("is not valid JSON"))
+    if json::is_valid(text) { Ok(()) } else { Err(Declined::Invalid("is not valid JSON")) }
 }

@@ -24,6 +24,7 @@ mod numeric;
 mod scanner;
 mod settings;
 mod text;
+mod typed;
 mod uuid;
 mod zone;
 

@@ -50,6 +50,30 @@ impl Numeric {
         }
     }
 
+    /// `unscaled` times 10 to the power of minus `scale`.
+    #[inline(always)]
+    pub fn encode_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
+        const TO_EIGHT_PLACES: [u64; 9] =
+            [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+        let short = TO_EIGHT_PLACES.get(usize::from(scale)).and_then(|factor| {
+            let all = unscaled.unsigned_abs().checked_mul(*factor).filter(|all| *all < 10u64.pow(16))?;
+            let pair = |eight: u64| (eight / 10_000) << 16 | (eight % 10_000);
+            let groups = pair(all / 100_000_000) << 32 | pair(all % 100_000_000);
+            self.put_short(unscaled < 0, groups, scale.into(), out)
+        });
+        short.map_or_else(|| self.encode_any_scaled(unscaled, scale, out), Ok)
+    }
+
+    #[inline(never)]
+    fn encode_any_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
+        let mut buffer = itoa::Buffer::new();
+        let whole = buffer.format(unscaled.unsigned_abs()).as_bytes();
+        self.put_decimal(
+            &Decimal { is_negative: unscaled < 0, whole, fraction: &[], exponent: -i32::from(scale) },
+            out,
+        )
+    }
+
     /// Up to 8 digits before the point and 7 after it, with nothing to round.
     #[inline(always)]
     fn encode_short(&self, text: &[u8], out: &mut Vec<u8>) -> Option<()> {

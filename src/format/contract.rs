@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use encoding_rs::Encoding;
 
+use super::Value;
 use crate::model::{Cell, Column, Error};
 
 /// Small enough to stay in a core's cache from reading to encoding, and large enough that handing
@@ -69,12 +70,27 @@ pub enum Filler {
     RepeatedHeader,
 }
 
+/// A key that has a value in a record, but is none of the header's fields.
+pub struct LateField<'a> {
+    pub line: u64,
+    pub name: &'a str,
+    /// The table has such a column, so skipping the key would lose data that was meant to load.
+    pub names_column: bool,
+}
+
 /// One record, with as many fields as the header has names.
 pub trait Record {
     fn line(&self) -> u64;
 
     /// `scratch` is for a value that has to be rewritten. An error completes "the value ...".
     fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str>;
+
+    /// The field, if it is neither null nor a string, in a format that has types. `for_json` asks for a
+    /// JSON string too, as JSON writes it.
+    #[inline(always)]
+    fn typed(&self, _field: usize, _for_json: bool) -> Option<Value<'_>> {
+        None
+    }
 
     /// Quoted text is never a NULL marker in a text column.
     fn is_quoted(&self, field: usize) -> bool;
@@ -89,6 +105,11 @@ pub trait Sink {
 
     /// A record that can't be split into the header's fields. `original` is as from `write_original`.
     fn bad(&mut self, _line: u64, _original: Vec<u8>, _error: Error) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Comes before the record, once for each key and chunk.
+    fn late_field(&mut self, _field: LateField) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
 

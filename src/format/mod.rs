@@ -6,12 +6,20 @@
 
 mod contract;
 pub mod delimited;
+pub mod json;
+mod json_lines;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod value;
 
-pub use contract::{CHUNK_BYTES, Evidence, Extent, Filler, Header, MAX_FIELDS, Record, Sink, name_key};
+pub use contract::{
+    CHUNK_BYTES, Evidence, Extent, Filler, Header, LateField, MAX_FIELDS, Record, Sink, name_key,
+};
+pub use value::{Element, Elements, Value};
 
-use crate::model::{Error, Result};
+use crate::model::Result;
 use crate::options::{Format, ReadingOptions};
-use crate::unpack::{Input, Meter};
+use crate::unpack::Input;
 
 /// The files that are taken from a folder or an archive, and those taken if there are none.
 pub fn extensions(format: Option<Format>) -> (&'static [&'static str], &'static [&'static str]) {
@@ -20,20 +28,23 @@ pub fn extensions(format: Option<Format>) -> (&'static [&'static str], &'static 
         Some(Format::Csv | Format::Tsv) => (&["csv", "tsv", "tab", "psv"], &["txt"]),
         Some(Format::Text) => (&["tsv", "tab", "copy", "dat"], &["txt"]),
         Some(Format::Jsonl) => (&["jsonl", "ndjson"], &["json", "txt"]),
-        Some(Format::Parquet) => (&["parquet"], &[]),
+        Some(Format::Parquet) => (&["parquet", "parq", "pq"], &[]),
     }
 }
 
 fn format_of(input: &Input, options: &ReadingOptions) -> Format {
     options.format.unwrap_or_else(|| match input.extension().as_deref() {
         Some("jsonl" | "ndjson" | "json") => Format::Jsonl,
-        Some("parquet") => Format::Parquet,
+        Some("parquet" | "parq" | "pq") => Format::Parquet,
         _ => Format::Csv,
     })
 }
 
 pub enum Reader {
     Delimited(delimited::Reader),
+    JsonLines(json_lines::Reader),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::Reader),
 }
 
 impl Reader {
@@ -43,7 +54,12 @@ impl Reader {
             format @ (Format::Csv | Format::Tsv | Format::Text) => {
                 delimited::Reader::open(input, format, options, evidence).map(Self::Delimited)
             }
-            Format::Jsonl | Format::Parquet => Err(Error::refused("this build can't read that format")),
+            Format::Jsonl => json_lines::Reader::open(input, options, evidence).map(Self::JsonLines),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => parquet::Reader::open(input, options).map(Self::Parquet),
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => Err(crate::model::Error::refused("this build can't read Parquet")
+                .with_hint("build it with the cargo feature parquet")),
         }
         .map_err(|error| if error.place().is_some() { error } else { error.at(input.name().whole()) })
     }
@@ -51,6 +67,9 @@ impl Reader {
     pub fn header(&self) -> &Header {
         match self {
             Self::Delimited(reader) => reader.header(),
+            Self::JsonLines(reader) => reader.header(),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(reader) => reader.header(),
         }
     }
 
@@ -58,6 +77,9 @@ impl Reader {
     pub fn sample(&self, sink: &mut impl Sink) {
         match self {
             Self::Delimited(reader) => reader.sample(sink),
+            Self::JsonLines(reader) => reader.sample(sink),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(reader) => reader.sample(sink),
         }
     }
 
@@ -65,26 +87,37 @@ impl Reader {
     pub fn next_chunk(&mut self, max_records: u64) -> Result<Option<Chunk>> {
         match self {
             Self::Delimited(reader) => Ok(reader.next_chunk(max_records)?.map(Chunk::Delimited)),
+            Self::JsonLines(reader) => Ok(reader.next_chunk(max_records)?.map(Chunk::JsonLines)),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(reader) => Ok(reader.next_chunk(max_records)?.map(Chunk::Parquet)),
         }
     }
 
     /// How many of the input's stored bytes have been read.
     pub fn stored_bytes(&self) -> u64 {
-        let meter: &Meter = match self {
-            Self::Delimited(reader) => reader.meter(),
-        };
-        meter.stored_bytes()
+        match self {
+            Self::Delimited(reader) => reader.meter().stored_bytes(),
+            Self::JsonLines(reader) => reader.stored_bytes(),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(reader) => reader.stored_bytes(),
+        }
     }
 }
 
 pub enum Chunk {
     Delimited(delimited::Chunk),
+    JsonLines(json_lines::Chunk),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::Chunk),
 }
 
 impl Chunk {
     pub fn extent(&self) -> Extent {
         match self {
             Self::Delimited(chunk) => chunk.extent,
+            Self::JsonLines(chunk) => chunk.extent,
+            #[cfg(feature = "parquet")]
+            Self::Parquet(chunk) => chunk.extent,
         }
     }
 
@@ -93,6 +126,9 @@ impl Chunk {
     pub fn content(&self) -> &[u8] {
         match self {
             Self::Delimited(chunk) => chunk.bytes(),
+            Self::JsonLines(chunk) => chunk.bytes(),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(chunk) => chunk.content(),
         }
     }
 
@@ -100,6 +136,9 @@ impl Chunk {
     pub fn parse(&self, sink: &mut impl Sink) -> Result<()> {
         match self {
             Self::Delimited(chunk) => chunk.parse(sink),
+            Self::JsonLines(chunk) => chunk.parse(sink),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(chunk) => chunk.parse(sink),
         }
         Ok(())
     }

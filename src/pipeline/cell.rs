@@ -1,9 +1,14 @@
 //! One value that needs more than its encoder: a NULL marker, another spelling, the server's parser.
 
+use std::cell::RefCell;
+
 use super::{Readers, survey};
 use crate::copy::CopyFormat;
 use crate::encode::{Declined, Encoder, copy_text};
+use crate::format::Value;
+use crate::format::json::{self, ElementKind};
 use crate::map::Slot;
+use crate::map::numbers::without_zero_fraction;
 use crate::map::spelling::{Misspelled, Respelled, Spelling};
 use crate::model::{ColumnType, Error, quote_value, shell_word};
 
@@ -70,12 +75,89 @@ impl ColumnCodec {
 
     /// `input` is where to search for proof of the column's reading, should this value need it.
     pub fn write_text(&self, text: &[u8], input: (&Readers, usize), out: Output) -> Result<(), Stop> {
+        if self.is_tolerant && self.is_json_array(text) {
+            return self.write_json_array(text, input, out);
+        }
+        self.write(text, Some(input), out)
+    }
+
+    /// A typed value, with its text. How the file spells numbers and dates in strings doesn't concern it.
+    pub fn write_value(
+        &self,
+        value: Value,
+        text: &[u8],
+        input: (&Readers, usize),
+        out: Output,
+    ) -> Result<(), Stop> {
+        let (start, kind) = (out.bytes.len(), &self.slot.column.kind);
+        if out.format == CopyFormat::Binary && !self.is_watched && !matches!(value, Value::Json(_)) {
+            if self.encoder.as_ref().is_some_and(|encoder| encoder.encode_value(value, out.bytes).is_ok()) {
+                return Ok(());
+            }
+            out.bytes.truncate(start);
+        }
+        match value {
+            Value::Bytes(bytes) => self.write_bytes(bytes, input, out),
+            Value::Json(json) if is_json(kind) => self.write(json, None, out),
+            _ if self.is_json_array(text) => self.write_json_array(text, input, out),
+            _ if kind.is_integer() && self.is_tolerant => self.write(
+                str::from_utf8(text).map_or(text, |text| without_zero_fraction(text).as_bytes()),
+                None,
+                out,
+            ),
+            Value::Date(_) | Value::Timestamp { .. } => self.write(text, None, out),
+            // A number in a date column is as ambiguous as it is in a CSV file.
+            _ => self.write(text, kind.holds_dates().then_some(input), out),
+        }
+    }
+
+    /// Old Parquet writers store strings as plain bytes, so that is what they are to most columns.
+    fn write_bytes(&self, bytes: &[u8], input: (&Readers, usize), out: Output) -> Result<(), Stop> {
+        let column = &self.slot.column;
+        let is_shape = || ["geometry", "geography"].iter().any(|name| column.type_sql.contains(name));
+        let prefix = match column.kind {
+            ColumnType::Bytea => "\\x",
+            ColumnType::Uuid if bytes.len() == 16 => "",
+            // Well-known binary starts with its byte order, and PostGIS reads it in hexadecimal.
+            ColumnType::Other { .. } if matches!(bytes, [0 | 1, ..]) && is_shape() => "",
+            _ if str::from_utf8(bytes).is_ok() && !bytes.contains(&0) => {
+                return self.write_text(bytes, input, out);
+            }
+            _ => {
+                let error = Error::bad_data("the value is binary data, and not text");
+                return Err(self.bad_row(error.with_hint("load it into a bytea column")));
+            }
+        };
+        self.write(format!("{prefix}{}", hex::encode(bytes)).as_bytes(), None, out)
+    }
+
+    /// The server reads no JSON as an array, so taking `[1,2]` for `{1,2}` changes no value.
+    fn is_json_array(&self, text: &[u8]) -> bool {
+        matches!(self.slot.column.kind, ColumnType::Array { .. })
+            && text.starts_with(b"[")
+            && json::is_valid(text)
+    }
+
+    fn write_json_array(&self, text: &[u8], input: (&Readers, usize), out: Output) -> Result<(), Stop> {
+        thread_local!(static LITERAL: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        let holds_json =
+            matches!(&self.slot.column.kind, ColumnType::Array { element, .. } if is_json(element));
+        let kind = if holds_json { ElementKind::Json } else { ElementKind::Plain };
+        LITERAL.with_borrow_mut(|literal| {
+            literal.clear();
+            json::push_array_literal(text, kind, literal).map_err(|why| self.unreadable(why))?;
+            self.write(literal, Some(input), out)
+        })
+    }
+
+    /// Without an `input`, the text is never respelled.
+    fn write(&self, text: &[u8], input: Option<(&Readers, usize)>, out: Output) -> Result<(), Stop> {
         let start = out.bytes.len();
         let mut attempt = |text: &[u8]| {
             out.bytes.truncate(start);
             self.encoder.as_ref().map_or(Err(Declined::Unsure), |encoder| encoder.encode(text, out.bytes))
         };
-        let first = if self.spelling.goes_first() { None } else { Some(attempt(text)) };
+        let first = if self.spelling.goes_first() && input.is_some() { None } else { Some(attempt(text)) };
         let respelled = match first {
             Some(Ok(())) => Respelled::Same,
             // A quoted marker that is no value of the type can only mean NULL.
@@ -86,7 +168,7 @@ impl ColumnCodec {
             Some(Err(Declined::Invalid(_))) if self.holds_fractions() && is_plain_number(text) => {
                 Respelled::Same
             }
-            _ => self.respell(text, input)?,
+            _ => input.map_or(Ok(Respelled::Same), |input| self.respell(text, input))?,
         };
         let (outcome, spelled) = match &respelled {
             Respelled::Same => (first.unwrap_or_else(|| attempt(text)), text),
@@ -132,6 +214,11 @@ impl ColumnCodec {
         })
     }
 
+    /// `why` completes "the value ...".
+    pub fn unreadable(&self, why: &str) -> Stop {
+        self.bad_row(Error::bad_data(format!("the value {why}")))
+    }
+
     pub fn bad_row(&self, error: Error) -> Stop {
         Stop::BadRow(error.in_column(&self.slot.column.name))
     }
@@ -158,4 +245,8 @@ impl ColumnCodec {
 
 fn is_plain_number(text: &[u8]) -> bool {
     fast_float2::parse::<f64, _>(text).is_ok()
+}
+
+pub fn is_json(kind: &ColumnType) -> bool {
+    matches!(kind, ColumnType::Json | ColumnType::Jsonb)
 }

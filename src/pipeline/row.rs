@@ -7,13 +7,13 @@ use std::sync::Arc;
 use fearless_simd::Level;
 
 use super::Readers;
-use super::cell::{ColumnCodec, Extremes, Output, Stop};
+use super::cell::{ColumnCodec, Extremes, Output, Stop, is_json};
 pub(super) use super::shortcut::Shortcut;
 use super::shortcut::take_shortcuts;
 use crate::copy::{CopyFormat, Destination, RowEnd, Rows};
-use crate::format::{Extent, Filler, Record, Sink};
+use crate::format::{Extent, Filler, LateField, Record, Sink};
 use crate::map::Source;
-use crate::model::{Cell, Error, Provenance, Reject};
+use crate::model::{Cell, Error, Provenance, Reject, quote_value, shell_word};
 
 /// How one input's records become rows.
 pub struct Route {
@@ -137,11 +137,17 @@ impl<'a> RowSink<'a> {
         let (route, column) = (self.route, &self.route.columns[index]);
         let bytes = if format == CopyFormat::Binary { &mut self.binary.bytes } else { &mut self.text.bytes };
         let out = Output { bytes, format, extremes: &mut self.found.extremes[index] };
+        let input = (&*route.readers, route.from.name.index());
         let text = match &column.slot.source {
             Source::Field(field) => match record.cell(*field, &mut self.scratch) {
-                Ok(Cell::Text(text)) if !column.is_null_marker(text) || record.is_quoted(*field) => text,
+                Ok(Cell::Text(text)) if !column.is_null_marker(text) || record.is_quoted(*field) => {
+                    match record.typed(*field, is_json(&column.slot.column.kind)) {
+                        Some(value) => return column.write_value(value, text, input, out),
+                        None => text,
+                    }
+                }
                 Ok(_) => return column.write_null(out),
-                Err(why) => return Err(column.bad_row(Error::bad_data(format!("the value {why}")))),
+                Err(why) => return Err(column.unreadable(why)),
             },
             Source::Constant(text) => text.as_bytes(),
             Source::File => route.from.name.as_str().as_bytes(),
@@ -149,7 +155,7 @@ impl<'a> RowSink<'a> {
             Source::Line => displayed(record.line(), &mut self.scratch),
             Source::Uuid => displayed(uuid::Uuid::now_v7(), &mut self.scratch),
         };
-        column.write_text(text, (&route.readers, route.from.name.index()), out)
+        column.write_text(text, input, out)
     }
 
     #[inline(always)]
@@ -225,6 +231,20 @@ impl Sink for RowSink<'_> {
     fn bad(&mut self, line: u64, original: Vec<u8>, error: Error) -> ControlFlow<()> {
         self.row_number += 1;
         self.reject(line, original, error)
+    }
+
+    fn late_field(&mut self, field: LateField) -> ControlFlow<()> {
+        let error = Error::bad_data(format!(
+            "key {} is in none of the first lines, which set the fields",
+            quote_value(field.name)
+        ));
+        let hint = format!(
+            "name all the keys to load with --columns, or leave this one out with --ignore {}",
+            shell_word(field.name)
+        );
+        let error =
+            if field.names_column { error } else { error.with_detail("the table has no such column") };
+        self.fail(field.line, error.with_hint(hint))
     }
 
     fn filler(&mut self, kind: Filler, rows: u64) {

@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 
-use super::cell::{BINARY_NULL, ColumnCodec};
+use super::cell::{BINARY_NULL, ColumnCodec, is_json};
 use crate::encode::Encoder;
 use crate::format::Record;
 use crate::map::Source;
@@ -16,6 +16,7 @@ pub struct Shortcut {
     marker_lengths: u64,
     markers: Vec<Vec<u8>>,
     is_nullable: bool,
+    is_json: bool,
 }
 
 impl Shortcut {
@@ -28,7 +29,14 @@ impl Shortcut {
         };
         let markers = column.slot.nulls.clone();
         let marker_lengths = markers.iter().fold(0, |bits, marker| bits | 1 << (marker.len() % 64));
-        Self { field, encoder, marker_lengths, markers, is_nullable: !column.slot.column.not_null }
+        Self {
+            field,
+            encoder,
+            marker_lengths,
+            markers,
+            is_nullable: !column.slot.column.not_null,
+            is_json: is_json(&column.slot.column.kind),
+        }
     }
 
     #[inline(always)]
@@ -36,6 +44,11 @@ impl Shortcut {
         // Markers are a few bytes long, which a loop compares sooner than a call of memcmp.
         self.marker_lengths >> (text.len() % 64) & 1 != 0
             && self.markers.iter().any(|marker| marker.iter().eq(text))
+    }
+
+    #[inline(never)]
+    fn is_marker_cell(&self, record: &impl Record, scratch: &mut Vec<u8>) -> bool {
+        matches!(record.cell(self.field, scratch), Ok(Cell::Text(text)) if self.is_marker(text))
     }
 }
 
@@ -69,9 +82,19 @@ fn encode<'a>(
     scratch: &mut Vec<u8>,
 ) -> &'a [Shortcut] {
     while let [shortcut @ Shortcut { encoder: Some(encoder), .. }, rest @ ..] = shortcuts {
+        let start = out.len();
+        if let Some(value) = record.typed(shortcut.field, shortcut.is_json) {
+            if shortcut.marker_lengths != 0 && shortcut.is_marker_cell(record, scratch)
+                || encoder.encode_value(value, out).is_err()
+            {
+                out.truncate(start);
+                break;
+            }
+            shortcuts = rest;
+            continue;
+        }
         match record.cell(shortcut.field, scratch) {
             Ok(Cell::Text(text)) if !shortcut.is_marker(text) => {
-                let start = out.len();
                 if encoder.encode(text, out).is_err() {
                     out.truncate(start);
                     break;
