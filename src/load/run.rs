@@ -1,9 +1,18 @@
 //! One load under way: who is told about it, how it is stopped, and what it has committed.
 
+mod outcome;
+mod replicas;
+
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures_util::future::try_join3;
+use outcome::Transaction;
+use replicas::Replicas;
+use tokio::sync::OnceCell;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Summary};
@@ -50,6 +59,8 @@ pub struct Run {
     started: Instant,
     /// From the latest progress event, for the summary of a failure.
     rows_seen: Arc<AtomicU64>,
+    max_replica_lag: Option<Duration>,
+    replica_watch: OnceCell<JoinSet<()>>,
     state: Mutex<State>,
 }
 
@@ -57,6 +68,10 @@ pub struct Run {
 struct State {
     summary: Summary,
     aftermath: Option<String>,
+    /// The records that earlier attempts committed.
+    resumed: u64,
+    /// The open transactions, by their server process.
+    transactions: HashMap<i32, Transaction>,
 }
 
 impl Run {
@@ -82,7 +97,9 @@ impl Run {
             pace: Arc::new(Pace::new(options.speed.max_rate)),
             started: Instant::now(),
             rows_seen,
-            state: Mutex::new(State { summary, aftermath: None }),
+            max_replica_lag: options.speed.max_replica_lag.filter(|_| !options.dry_run),
+            replica_watch: OnceCell::new(),
+            state: Mutex::new(State { summary, ..State::default() }),
         }
     }
 
@@ -95,26 +112,59 @@ impl Run {
     pub async fn begin(&self, server: &Server, setup: &Setup) -> Result<Session> {
         self.interruptible(async {
             let session = server.session().await?;
-            session.begin(setup).await?;
+            self.begin_with(server, &session, setup, async { Ok(()) }).await?;
             Ok(session)
         })
         .await
     }
 
-    /// Commits the transaction if its work succeeded, and else ends it at once.
+    /// Begins a transaction for `conclude` to end. What `first` sends goes out in the same round trip.
+    pub async fn begin_with(
+        &self,
+        server: &Server,
+        session: &Session,
+        setup: &Setup,
+        first: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        if let Some(limit) = self.max_replica_lag {
+            self.replica_watch
+                .get_or_try_init(|| Replicas::watch(server, &self.pace, &self.reporter, limit))
+                .await?;
+        }
+        let ((), transaction, ()) =
+            try_join3(session.begin(setup), Transaction::of(server, session), first).await?;
+        lock(&self.state).transactions.insert(session.pid(), transaction);
+        Ok(())
+    }
+
+    /// Commits the transaction if its work succeeded, and else ends it at once. If the connection
+    /// breaks during COMMIT, it asks the server for the outcome.
     pub async fn conclude<T>(&self, session: Session, work: Result<T>) -> Result<T> {
+        let transaction = lock(&self.state).transactions.remove(&session.pid());
         let Ok(done) = work else {
             session.abort().await;
             return work;
         };
-        session.commit().await.inspect_err(|error| {
-            if error.kind() == ErrorKind::ConnectionLost {
-                self.set_aftermath(
-                    "the connection broke during COMMIT, so all of it may have been committed, or none",
-                );
+        let error = match session.commit().await {
+            Err(error) if error.kind() == ErrorKind::ConnectionLost => error,
+            committed => return committed.map(|()| done),
+        };
+        drop(session);
+        let was_committed = match transaction {
+            Some(transaction) => transaction.was_committed().await,
+            None => None,
+        };
+        match was_committed {
+            Some(true) => {
+                self.reporter.notice("the connection broke during COMMIT, but the server had committed");
+                return Ok(done);
             }
-        })?;
-        Ok(done)
+            Some(false) => {}
+            None => self.set_aftermath(
+                "the connection broke during COMMIT, and the server can't tell whether all was committed, or nothing",
+            ),
+        }
+        Err(error)
     }
 
     pub fn set_table(&self, table: &TableName) {
@@ -140,8 +190,32 @@ impl Run {
         lock(&self.state).aftermath = Some(text.into());
     }
 
+    pub fn has_aftermath(&self) -> bool {
+        lock(&self.state).aftermath.is_some()
+    }
+
+    pub fn clear_aftermath(&self) {
+        lock(&self.state).aftermath = None;
+    }
+
+    /// The aftermath of a run that the journal holds open.
+    pub fn leave_unfinished(&self) {
+        self.set_aftermath(
+            "the run is unfinished, and what it has committed stays; its command loads exactly the rest",
+        );
+    }
+
+    pub fn set_resumed(&self, records: u64) {
+        lock(&self.state).resumed = records;
+    }
+
+    /// The records that earlier attempts at this run committed.
+    pub fn resumed(&self) -> u64 {
+        lock(&self.state).resumed
+    }
+
     pub fn outcome(&self, result: Result<()>) -> Result<Summary, Failure> {
-        let State { mut summary, aftermath } = std::mem::take(&mut *lock(&self.state));
+        let State { mut summary, aftermath, .. } = std::mem::take(&mut *lock(&self.state));
         summary.seconds = self.started.elapsed().as_secs_f64();
         summary.rejects = self.rejects.report();
         let Err(mut error) = result else { return Ok(summary) };

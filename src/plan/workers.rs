@@ -29,6 +29,8 @@ pub enum OneTransaction {
     Asked,
     SmallInput,
     ReadOnce,
+    /// Found out only when the load starts, which then says why.
+    NoJournal,
     Triggers,
     ForeignParts,
     View,
@@ -38,11 +40,9 @@ pub enum OneTransaction {
 
 impl OneTransaction {
     pub fn reason(options: &LoadOptions, table: &Table, readers: &Readers, jobs: usize) -> Option<Self> {
-        let is_small =
-            options.speed.jobs.is_none() && readers.size_hint().is_some_and(|size| size < SMALL_INPUT_BYTES);
         [
             (options.commits.single_transaction || jobs == 1, Self::Asked),
-            (is_small, Self::SmallInput),
+            (Self::is_small(options, readers), Self::SmallInput),
             (!readers.can_reread(), Self::ReadOnce),
             (table.has_triggers, Self::Triggers),
             (table.has_foreign_parts, Self::ForeignParts),
@@ -54,9 +54,13 @@ impl OneTransaction {
         .find_map(|(applies, reason)| applies.then_some(reason))
     }
 
+    pub fn is_small(options: &LoadOptions, readers: &Readers) -> bool {
+        options.speed.jobs.is_none() && readers.size_hint().is_some_and(|size| size < SMALL_INPUT_BYTES)
+    }
+
     /// Whether it costs speed that the user may have expected.
     pub fn is_worth_a_notice(self) -> bool {
-        !matches!(self, Self::Asked | Self::SmallInput)
+        !matches!(self, Self::Asked | Self::SmallInput | Self::NoJournal)
     }
 }
 
@@ -67,6 +71,7 @@ impl fmt::Display for OneTransaction {
             Self::Asked => "the options ask for one connection",
             Self::SmallInput => "the input is small",
             Self::ReadOnce => "the input can't be read again",
+            Self::NoJournal => "the role has no journal",
             Self::Triggers => "the table has triggers",
             Self::ForeignParts => "the table is foreign, or has foreign partitions",
             Self::View => "the target is a view",

@@ -1,0 +1,2 @@
+-- $1: the run
+select id, parts::text from {commits} where run = $1

@@ -1,0 +1,257 @@
+//! Decides, before any row is written, whether a run may start, and whether it continues another.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{try_join, try_join3};
+
+use super::liveness::{DYING, Life, seize_if_dead};
+use super::request::{changed_flags, request};
+use super::{once, tracker};
+use crate::journal::{
+    Committed, Dropped, Entry, Journal, Request, State, Storage, Ticket, Way, fail_point, is_committing,
+    lock_table,
+};
+use crate::load::Run;
+use crate::model::{Error, Result, counted};
+use crate::options::{LoadOptions, Mode};
+use crate::pg::connect::{Server, Session};
+use crate::plan::{OneTransaction, Plan};
+
+/// How much a load depends on the journal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It makes no entry, unless it continues a run.
+    Look,
+    /// Without one, it takes one transaction.
+    Parallel,
+    /// This flag can't do without.
+    Flag(&'static str),
+}
+
+impl Need {
+    pub fn of(options: &LoadOptions) -> Self {
+        match options.commits.commit_every {
+            Some(_) => Self::Flag("--commit-every"),
+            None if options.commits.once => Self::Flag("--once"),
+            None if options.speed.rebuild_indexes && options.rows.mode == Mode::Append => {
+                Self::Flag("--rebuild-indexes")
+            }
+            None => Self::Look,
+        }
+    }
+}
+
+pub struct Admitted {
+    /// Without the inputs that `--once` skips.
+    pub plan: Plan,
+    pub ticket: Option<Ticket>,
+    /// What earlier attempts have loaded.
+    pub committed: Arc<Committed>,
+    /// What an earlier attempt has taken off the table.
+    pub dropped: Option<Dropped>,
+}
+
+impl Admitted {
+    fn unrecorded(plan: Plan) -> Self {
+        Self { plan, ticket: None, committed: Arc::default(), dropped: None }
+    }
+}
+
+/// `None` if `--once` leaves nothing to load.
+pub async fn admit(run: &Run, server: &Server, plan: &Plan, need: Need) -> Result<Option<Admitted>> {
+    if need == Need::Look {
+        let is_small =
+            OneTransaction::is_small(&plan.options, &plan.readers) && plan.options.rows.mode == Mode::Append;
+        let journals = async { Journal::all(&*server.session().await?).await };
+        if is_small && !plan.options.commits.restart || run.interruptible(journals).await?.is_empty() {
+            return Ok(Some(Admitted::unrecorded(plan.clone())));
+        }
+    }
+    let contents = if plan.options.commits.once { once::contents(run, plan).await? } else { Vec::new() };
+    let session = run.begin(server, &plan.setup).await?;
+    let gate = Gate { run, session: &session, plan, request: request(server, plan) };
+    let admitted = run.interruptible(gate.pass(need, contents)).await;
+    let admitted = run.conclude(session, admitted).await?;
+    fail_point("admitted").await;
+
+    if let Some(Admitted { plan, committed, .. }) =
+        admitted.as_ref().filter(|admitted| !admitted.committed.is_empty())
+    {
+        // Batches are checked as they are skipped, since they all lie before the first new row.
+        if plan.options.commits.commit_every.is_none() && plan.readers.can_reread() {
+            run.reporter.phase("checking the rows that are loaded already", None);
+            run.interruptible(tracker::verify(plan, committed))
+                .await
+                .inspect_err(|_| run.leave_unfinished())?;
+        }
+        let rows = counted(committed.records(), "row");
+        run.reporter.notice(format!("continuing an unfinished run, which has committed {rows}"));
+        run.set_resumed(committed.records());
+    }
+    Ok(admitted)
+}
+
+struct Gate<'a> {
+    run: &'a Run,
+    session: &'a Session,
+    plan: &'a Plan,
+    request: Request,
+}
+
+impl Gate<'_> {
+    async fn pass(&self, need: Need, contents: Vec<Vec<u8>>) -> Result<Option<Admitted>> {
+        let (session, table) = (self.session, &*self.plan.table);
+        let ((), journals, mut storage) =
+            try_join3(lock_table(session, table.oid), Journal::all(session), Storage::of(session, table.oid))
+                .await?;
+        let mut unfinished = Vec::new();
+        for journal in &journals {
+            for entry in journal.runs(session, Some(table)).await? {
+                unfinished.extend(self.judge(entry, &contents).await?);
+            }
+        }
+        let mut loaded = HashSet::new();
+        for journal in journals.iter().filter(|_| !contents.is_empty()) {
+            loaded.extend(journal.loaded(session, table.oid, &contents).await?);
+        }
+        let Some((mut plan, contents)) = once::remainder(self.run, self.plan, contents, &loaded) else {
+            return Ok(None);
+        };
+
+        let earlier = self.choose(unfinished, &storage).await?;
+        let given = plan.options.commits.journal_schema.as_deref();
+        let place = match (&earlier, Journal::choose(&journals, given)) {
+            (Some(earlier), _) => (earlier.journal.clone(), Some(earlier.id)),
+            (None, _) if need == Need::Look => return Ok(Some(Admitted::unrecorded(plan))),
+            (None, Some(journal)) => (journal, None),
+            (None, None) => match (Journal::create(session, table, given).await?, need) {
+                (Ok(journal), _) => (journal, None),
+                (Err(why), Need::Flag(flag)) => {
+                    let error = Error::refused(format!("{flag} needs a journal, but {}", why.message()));
+                    return Err(
+                        error.with_hint(why.hint().unwrap_or("name another schema with --journal-schema"))
+                    );
+                }
+                (Err(why), _) => {
+                    let way_out =
+                        why.hint().map(|hint| format!("; for a parallel load, {hint}")).unwrap_or_default();
+                    self.run
+                        .reporter
+                        .notice(format!("loading in one transaction, since {}{way_out}", why.message()));
+                    plan.one_transaction = Some(OneTransaction::NoJournal);
+                    return Ok(Some(Admitted::unrecorded(plan)));
+                }
+            },
+        };
+
+        let restarts = earlier.as_ref().filter(|earlier| plan.options.commits.restart && earlier.commits > 0);
+        if restarts
+            .is_some_and(|earlier| earlier.dropped.as_ref().is_some_and(|dropped| dropped.guard.is_some()))
+        {
+            self.run.reporter.notice("emptying the table, whose rows are all from the unfinished run");
+            session.batch_execute(&format!("TRUNCATE {}", table.name)).await?;
+            storage = Storage::of(session, table.oid).await?;
+        }
+        let ticket = Ticket::open(session, place, (table, &storage.files), &self.request, &contents).await?;
+        if restarts.is_some() {
+            ticket.forget_commits(session).await?;
+        }
+        let committed = match &earlier {
+            Some(earlier) => earlier.journal.committed(session, earlier.id).await?.0,
+            None => Committed::default(),
+        };
+        if committed.0.keys().any(|input| *input >= plan.readers.inputs.len()) {
+            return Err(tracker::changed("the unfinished run on this table had more inputs"));
+        }
+        let dropped = earlier.and_then(|earlier| earlier.dropped);
+        Ok(Some(Admitted { plan, ticket: Some(ticket), committed: Arc::new(committed), dropped }))
+    }
+
+    /// Refuses to run beside a run that this one could harm. Gives a dead one that has left traces.
+    async fn judge(&self, entry: Entry, contents: &[Vec<u8>]) -> Result<Option<Entry>> {
+        let (own, other) = (&self.request, &entry.request);
+        let takes_table = |request: &Request| request.way == Way::Rebuild || request.mode == "replace";
+        let shared: HashSet<&Vec<u8>> = entry.contents.iter().collect();
+        let mut conflicts =
+            takes_table(own) || takes_table(other) || contents.iter().any(|own| shared.contains(own));
+        if !conflicts && own.names == other.names {
+            // In this order, no commit slips through between the two looks.
+            let (is_committing, now) =
+                try_join(is_committing(self.session, entry.id), entry.refresh(self.session)).await?;
+            conflicts = [own.way, other.way].contains(&Way::Batches)
+                || is_committing
+                || now.is_some_and(|now| now.commits > 0);
+        }
+        let entry = match seize_if_dead(self.session, &entry, if conflicts { DYING } else { Duration::ZERO })
+            .await?
+        {
+            Life::Dead(entry) => *entry,
+            Life::Alive(_) if !conflicts => return Ok(None),
+            Life::Alive(pids) => {
+                let pids: Vec<String> = pids.iter().map(i32::to_string).collect();
+                let error = Error::refused(format!("another pghaul is running on {}", entry.table_name))
+                    .with_hint("wait until it has ended; pghaul status shows it");
+                return Err(match pids.is_empty() {
+                    true => error,
+                    false => error.with_detail(format!("its server processes are {}", pids.join(", "))),
+                });
+            }
+        };
+        let is_same = own.names == entry.request.names && changed_flags(&entry.request, own).is_empty();
+        let ending = match entry.dropped {
+            Some(_) => None,
+            None if entry.commits == 0 => Some(State::Failed),
+            // Its indexes have been recovered, so only its own command still has a use for it.
+            None if entry.state == State::Loaded && !is_same => Some(State::Finished),
+            None => None,
+        };
+        match ending {
+            Some(state) => entry.end(self.session, state).await.map(|()| None),
+            None => Ok(Some(entry)),
+        }
+    }
+
+    /// The dead run that this one continues.
+    async fn choose(&self, mut unfinished: Vec<Entry>, storage: &Storage) -> Result<Option<Entry>> {
+        let (table, restarts) = (&self.plan.table, self.plan.options.commits.restart);
+        if restarts {
+            for entry in unfinished
+                .extract_if(.., |entry| entry.dropped.is_none() || !entry.has_table)
+                .collect::<Vec<_>>()
+            {
+                crate::load::rebuild::forget(self.session, &entry).await?;
+                let rows = counted(entry.records, "row");
+                self.run.reporter.notice(format!(
+                    "forgot an unfinished run, which had committed {rows}; they are not taken back"
+                ));
+            }
+        }
+        unfinished.sort_by_key(|entry| (entry.dropped.is_none(), entry.request.names != self.request.names));
+        let Some(entry) = unfinished.into_iter().next() else { return Ok(None) };
+
+        let (name, changed) = (&entry.table_name, changed_flags(&entry.request, &self.request));
+        let refusal = if entry.table != table.oid {
+            tracker::changed(format!("{name} was recreated or renamed after a run on it stopped unfinished"))
+        } else if entry.dropped.is_some() && self.request.way != Way::Rebuild {
+            Error::refused(format!("an unfinished run has left {name} without its indexes"))
+                .with_hint("repeat its command, with --rebuild-indexes, to finish it; or restore them with pghaul recover")
+        } else if entry.dropped.is_some() && *name != table.name.shown() {
+            Error::refused(format!("{name} was renamed while its indexes were off"))
+                .with_hint("give it its name back first")
+        } else if restarts || entry.commits == 0 {
+            return Ok(Some(entry));
+        } else if !storage.holds(&entry) {
+            tracker::changed(format!(
+                "{name} was truncated or rewritten after a run on it stopped unfinished"
+            ))
+        } else if !changed.is_empty() {
+            tracker::changed(format!("an unfinished run on {name} had other options: {}", changed.join(", ")))
+        } else {
+            return Ok(Some(entry));
+        };
+        let (rows, input) = (counted(entry.records, "row"), &entry.request.first_input);
+        Err(refusal.with_detail(format!("that run began with {input}, and committed {rows}")))
+    }
+}
