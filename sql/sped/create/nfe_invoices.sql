@@ -1,0 +1,26 @@
+-- One row for each NF-e. d_emi is the day of dh_emi in the issuer's own time zone.
+create table {schema}.nfe_invoices (
+  chv_nfe text collate "C" primary key,
+  file_name text not null,
+  hash text not null,
+  nat_op text,
+  mod text,
+  serie text,
+  n_nf text,
+  dh_emi timestamptz,
+  d_emi date,
+  tp_nf text,
+  fin_nfe text,
+  tp_amb text,
+  v_bc numeric,
+  v_icms numeric,
+  v_prod numeric,
+  v_frete numeric,
+  v_desc numeric,
+  v_ipi numeric,
+  v_nf numeric,
+  c_stat text,
+  n_prot text,
+  dh_recbto timestamptz,
+  loaded_at timestamptz not null default now()
+)

@@ -1,0 +1,2 @@
+-- Finds a record's children.
+create index on {table} (file_id, parent_line)

@@ -1,0 +1,2 @@
+-- The version of the tables' shape.
+select max(version) from {schema}.format
