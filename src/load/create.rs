@@ -7,7 +7,7 @@ use tokio_postgres::types::Type;
 use super::{Run, analyze_if_changed, append, into_table};
 use crate::model::Result;
 use crate::options::Mode;
-use crate::pg::connect::{Server, Session};
+use crate::pg::connect::{Server, Session, Setup};
 use crate::pg::name::{Ident, Literal, TableName};
 use crate::pg::table::Table;
 use crate::plan::{NewTable, Plan};
@@ -62,16 +62,7 @@ async fn under_working_name(
     session: Session,
 ) -> Result<()> {
     let name = &plan.table.name;
-    let working = TableName::new(&name.schema, format!("pghaul_new_{:016x}", fastrand::u64(..)));
-    let created = run.interruptible(async {
-        drop_abandoned(&session, name).await?;
-        let (create, mark) = (new_table.create_sql(&working), mark(name));
-        Ok(session
-            .batch_execute(&format!("{create}; COMMENT ON TABLE {working} IS {}", Literal(&mark)))
-            .await?)
-    });
-    let created = created.await;
-    run.conclude(session, created).await?;
+    let working = create_working_table(run, session, name, |working| new_table.create_sql(working)).await?;
 
     let loaded = async {
         let mut working_plan = plan.clone();
@@ -92,9 +83,28 @@ async fn under_working_name(
     let result = loaded.await;
     if result.is_err() {
         run.unrecord();
-        drop_table(run, server, plan, &working).await;
+        drop_table(run, server, &plan.setup, &working).await;
     }
     result
+}
+
+/// Commits an empty table that is to become `name`. If the run dies, the next one for `name` drops it.
+pub async fn create_working_table(
+    run: &Run,
+    session: Session,
+    name: &TableName,
+    create_sql: impl FnOnce(&TableName) -> String,
+) -> Result<TableName> {
+    let working = TableName::new(&name.schema, format!("pghaul_new_{:016x}", fastrand::u64(..)));
+    let (create, mark) = (create_sql(&working), mark(name));
+    let created = run.interruptible(async {
+        drop_abandoned(&session, name).await?;
+        Ok(session
+            .batch_execute(&format!("{create}; COMMENT ON TABLE {working} IS {}", Literal(&mark)))
+            .await?)
+    });
+    let created = created.await;
+    run.conclude(session, created).await.map(|()| working)
 }
 
 /// For the ways of loading that need a table to work on. After a kill, the same command finds it and goes on.
@@ -115,7 +125,7 @@ async fn create_first(run: &Run, server: &Server, plan: &Plan, new_table: &NewTa
     }
     let result = into_table(run, server, &plan).await;
     if result.is_err() && run.recorded().rows_inserted == 0 {
-        drop_table(run, server, &plan, name).await;
+        drop_table(run, server, &plan.setup, name).await;
     } else {
         announce(run, &plan, new_table);
     }
@@ -133,10 +143,10 @@ fn announce(run: &Run, plan: &Plan, new_table: &NewTable) {
 }
 
 /// Not interruptible, since it also cleans up after Ctrl-C.
-async fn drop_table(run: &Run, server: &Server, plan: &Plan, name: &TableName) {
+pub async fn drop_table(run: &Run, server: &Server, setup: &Setup, name: &TableName) {
     let dropped = async {
         let session = server.session().await?;
-        session.begin(&plan.setup).await?;
+        session.begin(setup).await?;
         session.batch_execute(&format!("DROP TABLE IF EXISTS {name}")).await?;
         session.commit().await
     };
@@ -161,7 +171,7 @@ async fn drop_abandoned(session: &Session, name: &TableName) -> Result<()> {
     Ok(())
 }
 
-async fn publishes_new_tables(session: &Session, name: &TableName) -> Result<bool> {
+pub async fn publishes_new_tables(session: &Session, name: &TableName) -> Result<bool> {
     let query = include_str!("../../sql/load/publishes_new_tables.sql");
     Ok(session.query_typed_one(query, &[(&name.schema, Type::TEXT)]).await?.try_get(0)?)
 }

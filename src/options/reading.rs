@@ -96,6 +96,11 @@ pub struct ReadingOptions {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     #[serde(skip)]
     pub max_record_size: Option<u64>,
+
+    /// The CSV is S3 Inventory's, and has its URL-encoded keys in this field.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) inventory_key: Option<usize>,
 }
 
 impl ReadingOptions {

@@ -271,6 +271,7 @@ impl<'a> Detector<'a> {
             header_row: header_line.map(|line| data[line.span.start..line.span.end].to_vec()),
             is_tolerant: !self.options.strict,
             encoding: header.encoding.name(),
+            inventory_key: self.options.inventory_key,
         };
         let (data_start, data_line) =
             header_line.map_or(self.start, |line| (line.span.next, line.number + line.span.lines));

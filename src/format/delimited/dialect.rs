@@ -105,6 +105,8 @@ pub struct Layout {
     pub is_tolerant: bool,
     /// The name of the encoding that the bytes were read in.
     pub encoding: &'static str,
+    /// Set for S3 Inventory's CSV: the field that holds the key.
+    pub inventory_key: Option<usize>,
 }
 
 impl Layout {

@@ -2,6 +2,7 @@
 
 mod detect;
 mod dialect;
+mod inventory;
 mod masks;
 mod parse;
 mod preview;

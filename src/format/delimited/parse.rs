@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::dialect::{Dialect, Layout};
+use super::inventory::InventorySink;
 use super::scan::{Scanner, Span, SpanKind, count_line_breaks};
 use super::unescape::{undouble, unescape};
 use crate::format::{Extent, Filler, MAX_FIELDS, Record, Sink};
@@ -24,6 +25,13 @@ impl Chunk {
     }
 
     pub fn parse(&self, sink: &mut impl Sink) {
+        match self.layout.inventory_key {
+            Some(key) => self.parse_into(&mut InventorySink::new(key, sink)),
+            None => self.parse_into(sink),
+        }
+    }
+
+    fn parse_into(&self, sink: &mut impl Sink) {
         if parse(&self.bytes, true, &self.layout, self.extent.first_line, sink).is_continue() {
             sink.filler(Filler::Empty, self.trailing_blanks);
         }
