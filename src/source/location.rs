@@ -45,6 +45,18 @@ impl Location {
         }
     }
 
+    /// The last part of the path or the key.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Local(path) => {
+                let resolved = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
+                resolved.as_ref().unwrap_or(path).file_name().unwrap_or_default().to_string_lossy().into()
+            }
+            #[cfg(feature = "remote")]
+            Self::Cloud(_, key) => key.rsplit('/').next().unwrap_or_default().into(),
+        }
+    }
+
     pub fn parent(&self) -> Self {
         match self {
             Self::Local(path) => Self::Local(match (path.file_name(), path.parent()) {
