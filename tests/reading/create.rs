@@ -30,6 +30,13 @@ fn types_are_inferred_without_loss() {
 }
 
 #[test]
+fn years_in_a_row_are_a_header() {
+    let db = Db::new();
+    db.pghaul("load - -t t --create").stdin("Country,2019,2020,2021\nChile,1,2,3\n").run().succeeds();
+    assert_eq!(db.rows("select country, \"2020\" from t"), ["Chile|2"]);
+}
+
+#[test]
 fn the_last_row_decides_a_type_as_much_as_the_first() {
     let db = Db::new();
     db.file("t.csv", long_csv("20001,007,2.5\n"));

@@ -168,7 +168,7 @@ impl<'a> Detector<'a> {
             index = preview.lines.iter().position(is_full).filter(|_| width > 1).unwrap_or(0);
         }
         let header = &preview.lines[index];
-        if self.evidence.columns.is_empty() && header.cells.iter().any(|cell| is_number_or_date(cell)) {
+        if self.evidence.columns.is_empty() && has_values(header) {
             return Err(unsure_of_header(header).at(at(header)));
         }
         let could_be_data = |line: &&Line| {
@@ -320,6 +320,14 @@ fn spare_fields(names: &mut Vec<String>, rows: &[Line]) -> usize {
     } else {
         0
     }
+}
+
+/// Numbers or dates, other than the years that head a time series: three or more, one after another.
+fn has_values(line: &Line) -> bool {
+    let values = line.cells.iter().filter(|cell| is_number_or_date(cell));
+    let years: Vec<Option<u16>> = values.map(|cell| cell.parse().ok().filter(|year| (1000..3000).contains(year))).collect();
+    let are_years = years.len() > 2 && years.windows(2).all(|pair| matches!(pair, [Some(a), Some(b)] if a.abs_diff(*b) == 1));
+    !years.is_empty() && !are_years
 }
 
 fn is_number_or_date(cell: &str) -> bool {
