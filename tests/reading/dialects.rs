@@ -21,7 +21,7 @@ fn each_way_of_saving_gives_the_same_rows() {
         (format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")), 0, ""),
         (CLEAN.replace('\n', "\r"), 0, ""),
         (CLEAN.replacen('\n', "\r\n", 2).trim_end().to_owned(), 0, ""),
-        (CLEAN.replace('\n', "\n\n") + "  \n,,,\n", 5, "--strict loads empty rows"),
+        (CLEAN.replace('\n', "\n\n") + "  \n,,,\n\"\",\"\",\"\",\"\"\n", 6, "--strict loads empty rows"),
         (CLEAN.replace('\n', ",\n"), 0, "a delimiter at the end of each row"),
         (format!("{header}\n{}", body.replace('\n', ",\n")), 0, "a delimiter at the end of each row"),
         (format!("{header},\n{body}"), 0, ""),

@@ -193,13 +193,16 @@ impl<'a> Detector<'a> {
         }
     }
 
-    /// Judges by the cells that go to number and date columns. `None` if there are none, or they disagree.
+    /// Whether the field of this name goes to a number or a date column.
+    fn is_typed(&self, name: &str) -> bool {
+        let column = self.known.get(&name_key(name)).copied().flatten();
+        column.is_some_and(|column| column.kind.is_number() || column.kind.is_date())
+    }
+
+    /// Judges by the cells that go to typed columns. `None` if there are none, or they disagree.
     fn looks_like_values(&self, line: &Line, names: &[String]) -> Option<bool> {
-        let is_typed = |name: &String| {
-            let column = self.known.get(&name_key(name)).copied().flatten();
-            column.is_some_and(|column| column.kind.is_number() || column.kind.is_date())
-        };
-        let typed = line.cells.iter().zip(names).filter(|(cell, name)| !cell.is_empty() && is_typed(name));
+        let typed =
+            line.cells.iter().zip(names).filter(|(cell, name)| !cell.is_empty() && self.is_typed(name));
         let mut verdicts = typed.map(|(cell, _)| is_number_or_date(cell));
         let first = verdicts.next()?;
         verdicts.all(|verdict| verdict == first).then_some(first)
@@ -270,6 +273,7 @@ impl<'a> Detector<'a> {
             spare,
             header_row: header_line.map(|line| data[line.span.start..line.span.end].to_vec()),
             is_tolerant: !self.options.strict,
+            skips_quoted_empty: header.names.iter().any(|name| self.is_typed(name)),
             encoding: header.encoding.name(),
             inventory_key: self.options.inventory_key,
         };
@@ -325,8 +329,10 @@ fn spare_fields(names: &mut Vec<String>, rows: &[Line]) -> usize {
 /// Numbers or dates, other than the years that head a time series: three or more, one after another.
 fn has_values(line: &Line) -> bool {
     let values = line.cells.iter().filter(|cell| is_number_or_date(cell));
-    let years: Vec<Option<u16>> = values.map(|cell| cell.parse().ok().filter(|year| (1000..3000).contains(year))).collect();
-    let are_years = years.len() > 2 && years.windows(2).all(|pair| matches!(pair, [Some(a), Some(b)] if a.abs_diff(*b) == 1));
+    let years: Vec<Option<u16>> =
+        values.map(|cell| cell.parse().ok().filter(|year| (1000..3000).contains(year))).collect();
+    let are_years = years.len() > 2
+        && years.windows(2).all(|pair| matches!(pair, [Some(a), Some(b)] if a.abs_diff(*b) == 1));
     !years.is_empty() && !are_years
 }
 

@@ -74,6 +74,15 @@ impl Dialect {
         }
     }
 
+    /// What a program that quotes every field writes for an empty row.
+    #[inline]
+    fn is_quoted_empty_row(&self, row: &[u8]) -> bool {
+        self.quote.is_some_and(|quote| {
+            row.starts_with(&[quote; 2])
+                && row.split(|&byte| byte == self.delimiter).all(|field| field == [quote; 2])
+        })
+    }
+
     /// Only delimiters and blanks.
     #[inline]
     pub fn is_empty_row(&self, row: &[u8]) -> bool {
@@ -103,6 +112,8 @@ pub struct Layout {
     pub header_row: Option<Vec<u8>>,
     /// Whether fillers are skipped.
     pub is_tolerant: bool,
+    /// A row of `""` is a filler too, since COPY wouldn't take it for some column's type.
+    pub skips_quoted_empty: bool,
     /// The name of the encoding that the bytes were read in.
     pub encoding: &'static str,
     /// Set for S3 Inventory's CSV: the field that holds the key.
@@ -115,7 +126,9 @@ impl Layout {
     pub fn filler(&self, row: &[u8]) -> Option<Filler> {
         if !self.is_tolerant || self.is_one_column() {
             None
-        } else if self.dialect.is_empty_row(row) && (row.is_empty() || !self.dialect.is_copy_text) {
+        } else if self.dialect.is_empty_row(row) && (row.is_empty() || !self.dialect.is_copy_text)
+            || self.skips_quoted_empty && self.dialect.is_quoted_empty_row(row)
+        {
             Some(Filler::Empty)
         } else {
             self.repeats_header(row).then_some(Filler::RepeatedHeader)
