@@ -56,14 +56,12 @@ pub async fn choose(
         asked.into_iter().map(|jobs| jobs.min(free)).filter(|jobs| *jobs > 1).collect();
     strategies.extend(jobs.iter().map(|&jobs| Strategy::ParallelCopy { jobs }));
     let table = &trials.plan.table;
-    if REBUILDS && (table.has_indexes || table.has_late_checks) {
+    if table.has_indexes || table.has_late_checks {
         let nearest_to_usual = jobs.iter().copied().min_by_key(|jobs| jobs.abs_diff(usual));
         strategies.extend(nearest_to_usual.map(|jobs| Strategy::RebuildIndexes { jobs }));
     }
     Ok(strategies)
 }
-
-const REBUILDS: bool = false;
 
 /// Fills the pool, so that no run's time includes logging in.
 async fn open_connections(trials: &Trials, wanted: usize) -> Result<usize> {

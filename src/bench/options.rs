@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::options::{Limit, LoadOptions, ReadingOptions, RejectOptions, ShapingOptions};
+use crate::options::{Limit, LoadOptions, ReadingOptions, RejectOptions, ShapingOptions, parse_duration};
 
 /// The client keeps four bytes for each row of the sample.
 const MAX_SAMPLE_ROWS: i64 = 10_000_000;
@@ -29,7 +29,7 @@ pub struct BenchOptions {
     pub rounds: NonZeroU16,
 
     /// Stop a run of INSERT statements after this long, and project its figures
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "1.5s")]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "1.5s")]
     pub budget: Duration,
 
     /// The rows to take from the start of the input, up to 10,000,000 [default: what one COPY loads in --budget]

@@ -13,9 +13,9 @@ use super::results::Timing;
 use super::sample::Sample;
 use super::{Strategy, fresh_run};
 use crate::format::CHUNK_BYTES;
-use crate::load::{Flow, Observer, Run, append};
+use crate::load::{Flow, Observer, Run, append, rebuild};
 use crate::map::Shape;
-use crate::model::{Column, Error, Reporter, Result};
+use crate::model::{Column, Reporter, Result};
 use crate::options::{Format, LoadOptions, ReadingOptions};
 use crate::pg::connect::{Server, Session};
 use crate::pg::name::ident_list;
@@ -105,7 +105,9 @@ impl Trials {
             Strategy::ParallelCopy { jobs } => {
                 append::without_journal(run, &self.server, &self.with_jobs(jobs)).await?
             }
-            Strategy::RebuildIndexes { .. } => return Err(Error::refused("REBUILD")),
+            Strategy::RebuildIndexes { jobs } => {
+                rebuild::without_journal(run, &self.server, &self.with_jobs(jobs)).await?
+            }
             _ => {
                 session.begin(&plan.setup).await?;
                 match strategy {

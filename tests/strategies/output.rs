@@ -26,6 +26,7 @@ fn built_in_data_goes_through_every_strategy_in_every_round() {
         "parallel COPY, -j 2",
         "parallel COPY, -j 3",
     ];
+    assert_eq!(each(&outcome, "strategy")[10..], ["rebuild_indexes"]);
     assert_eq!(each(&outcome, "name")[..10], names);
     // With no time at all, an INSERT strategy sends one statement.
     let rows = [1, 1, 10, 50, 10, 50, 600, 600, 600, 600, 600];
@@ -34,7 +35,7 @@ fn built_in_data_goes_through_every_strategy_in_every_round() {
         let runs = strategy["runs"].as_array().unwrap();
         assert_eq!(runs.iter().map(|run| run["rows"].clone()).collect::<Vec<_>>(), [rows, rows]);
         assert_eq!(strategy["projected"], rows < 600, "{strategy}");
-        assert!(strategy["wal_bytes"].as_u64().unwrap() > 600 * 100, "{strategy}");
+        assert!(strategy["wal_bytes"].as_u64().unwrap() > 600 * 50, "{strategy}");
     }
     assert_eq!((&report["sample_rows"], &report["input_rows"]), (&json!(600), &json!(null)));
     assert!(report["command"].as_str().unwrap().starts_with("pghaul load FILE -t TABLE"));
