@@ -15,5 +15,7 @@ from (
     end as "#action"
   from {stage} pghaul_row left join {table} on {same_key}
   where "#round" = {round} and "#layout" >= 0
+  -- Or the comparison would be made twice.
+  offset 0
 ) classified
 where "#action" is not null

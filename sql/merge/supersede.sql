@@ -9,3 +9,5 @@ from (
   where "#round" = {round} and "#layout" >= 0
 ) ranked
 where ranked.rank > 1 and pghaul_row.ctid = ranked.ctid
+  -- Most inputs repeat no key, and that is quicker to find out than to sort them.
+  and exists (select from {stage} group by {key} having count(*) > 1)

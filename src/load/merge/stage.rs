@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Merge;
 use super::columns::Usage;
@@ -48,7 +49,8 @@ pub struct Stage<'a> {
     writer: Option<Writer<'a>>,
     excerpts: Vec<Rows>,
     excerpts_sent: u64,
-    rejected_before: u64,
+    /// By the client, or by the stage.
+    rejected: Arc<AtomicU64>,
     staged: Staged,
 }
 
@@ -80,9 +82,13 @@ impl<'a> Stage<'a> {
     pub async fn create(merge: &'a Merge<'a>) -> Result<Self> {
         let Merge { run, plan, .. } = *merge;
         merge.execute(&merge.sql.create_stage()).await?;
+        let rejected = Arc::new(AtomicU64::new(0));
         let statements = if plan.options.rejects.are_allowed() || plan.options.dry_run {
-            let rejects = run.rejects.clone();
-            Statements::Sifted(Arc::new(move |reject| rejects.set_aside(reject)))
+            let (rejects, rejected) = (run.rejects.clone(), rejected.clone());
+            Statements::Sifted(Arc::new(move |reject| {
+                rejected.fetch_add(1, Ordering::Relaxed);
+                rejects.set_aside(reject)
+            }))
         } else if plan.shape.has_sql() {
             Statements::Replayable
         } else {
@@ -94,7 +100,7 @@ impl<'a> Stage<'a> {
             writer: None,
             excerpts: Vec::new(),
             excerpts_sent: 0,
-            rejected_before: run.rejects.count(),
+            rejected,
             staged: Staged::default(),
         })
     }
@@ -106,7 +112,10 @@ impl<'a> Stage<'a> {
     {
         let end = loop {
             match next().await {
-                Ok(Some(batch)) => self.write(batch.rows).await.map_err(|error| batches.fail(error))?,
+                Ok(Some(batch)) => {
+                    self.rejected.fetch_add(batch.rejects.len() as u64, Ordering::Relaxed);
+                    self.write(batch.rows).await.map_err(|error| batches.fail(error))?;
+                }
                 end => break end,
             }
         };
@@ -162,7 +171,7 @@ impl<'a> Stage<'a> {
 
     /// Call `flush` first.
     pub fn into_staged(self) -> Staged {
-        let rejected = self.merge.run.rejects.count().saturating_sub(self.rejected_before);
+        let rejected = self.rejected.load(Ordering::Relaxed);
         Staged { unreadable_keys: rejected.saturating_sub(self.excerpts_sent), ..self.staged }
     }
 
