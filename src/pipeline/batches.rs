@@ -58,7 +58,8 @@ impl Batches {
         match self.ended.run_until_cancelled(outputs.next()).await {
             Some(Ok(Some(mut batch))) => {
                 self.enter(&batch);
-                let set_aside = batch.rejects.iter().try_for_each(|reject| self.rejects.set_aside(reject.clone()));
+                let set_aside =
+                    batch.rejects.iter().try_for_each(|reject| self.rejects.set_aside(reject.clone()));
                 if let Some(error) = set_aside.err().or(batch.failure.take()) {
                     self.fail(error);
                 }

@@ -79,3 +79,21 @@ fn a_missing_table_is_created() {
     assert_eq!(fates(&outcome), [2, 0, 0, 0, 1, 0]);
     assert_eq!(db.rows("table t order by 1"), ["1|b", "2|c"]);
 }
+
+/// Large enough for many chunks and page ranges, and for the hashes to spill.
+#[test]
+fn a_snapshot_is_compared_in_little_memory_over_any_number_of_connections() {
+    let db = Db::new();
+    db.exec("create table t (id int primary key, v text)");
+    let row = |id: u32| format!("{id},{}-value\n", if id.is_multiple_of(8) { "new" } else { "old" });
+    db.file("t.csv", "id,v\n".to_owned() + &(11..=50_020).rev().map(row).collect::<String>());
+    for limit in [-1, 2] {
+        db.exec("truncate t; insert into t select generate_series(1, 50000), 'old-value'");
+        // One of the two is the test's own.
+        db.superuser().exec(&format!("alter role {} connection limit {limit}", db.name));
+        let outcome = db.pghaul("load t.csv -t t --mode sync -j 3 --memory 16MB -v --json").run().succeeds();
+        assert_eq!(fates(&outcome.says("compared hashes")), [20, 6249, 43_741, 10, 0, 0]);
+        assert_eq!(db.count("t where id > 10 and (v = 'new-value') = (id % 8 = 0)"), 50_010);
+    }
+    assert_eq!(db.folder.names(), ["t.csv"]);
+}

@@ -9,6 +9,7 @@ mod compare;
 mod deletes;
 mod sql;
 mod stage;
+mod wal_writer;
 mod write;
 
 use tokio_postgres::SimpleQueryMessage;
@@ -17,6 +18,7 @@ use tokio_postgres::types::Type;
 use self::columns::Columns;
 use self::sql::{Layout, Sql};
 use self::stage::Stage;
+use super::journaled::{self, Apply, Feed};
 use super::{Flow, Run, advance_sequences, analyze_if_changed};
 use crate::copy::{Written, refused_if_misspelt};
 use crate::model::{Counts, Error, Reporter, Result};
@@ -35,9 +37,19 @@ const SETTINGS: [(&str, &str); 4] = [
     ("default_statistics_target", "5"),
 ];
 
+/// Fewer staged rows hardly fill the server's WAL buffers.
+const MANY_ROWS: u64 = 5000;
+
 /// Also serves `--dry-run`.
 pub async fn load(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
+    let commits = &plan.options.commits;
     let session = run.begin(server, &plan.setup).await?;
+    if (commits.commit_every.is_some() || commits.once || commits.restart) && !plan.options.dry_run {
+        let sql = run.interruptible(prepare(plan, &session)).await?.0;
+        session.rollback().await?;
+        drop(session);
+        return journaled::load(run, server, plan, &Journaled { server, sql }).await;
+    }
     let merged = run.interruptible(whole(run, plan, &session, Some(server))).await;
     if plan.options.dry_run {
         session.abort().await;
@@ -56,26 +68,22 @@ pub async fn within(run: &Run, plan: &Plan, session: &Session) -> Result<Counts>
     whole(run, plan, session, None).await
 }
 
-/// With `server`, further connections may read the table.
+/// With `server`, it may use further connections.
 async fn whole(run: &Run, plan: &Plan, session: &Session, server: Option<&Server>) -> Result<Counts> {
-    let sql = Sql::new(plan, Columns::read(session, plan).await?);
-    let merge = Merge { run, plan, session, sql: &sql };
+    let (sql, layout) = prepare(plan, session).await?;
+    let merge = Merge::new(run, plan, session, &sql, server);
     let settings = stage::settings(plan, &sql);
-    let layout = first_layout(plan, settings.clone()).await?;
-    if !layout.is_empty() {
-        sql.columns.check_filled(&layout)?;
-    }
     let mut stage = merge.open().await?;
     let (flow, compared) = if let Some(obstacle) = compare::obstacle(&merge, &layout) {
         run.reporter.detail(format!("staging every row, since {obstacle}"));
         let flow = Flow::start(run, plan, settings)?;
-        stage.fill(&flow.batches, || flow.batches.next()).await?;
+        Box::pin(stage.fill(&flow.batches, || flow.batches.next())).await?;
         merge.keep_writers_out().await?;
         (flow, None)
     } else {
         merge.keep_writers_out().await?;
         let (flow, compared) =
-            compare::stage_differences(&merge, server, &mut stage, settings, layout).await?;
+            Box::pin(compare::stage_differences(&merge, &mut stage, settings, layout)).await?;
         (flow, Some(compared))
     };
 
@@ -87,15 +95,45 @@ async fn whole(run: &Run, plan: &Plan, session: &Session, server: Option<&Server
     Ok(Counts { rows_read, rows_skipped, rows_rejected, ..fates })
 }
 
-async fn first_layout(plan: &Plan, settings: EncodingSettings) -> Result<Layout> {
-    let encoding = Encoding::new(plan.readers.clone(), settings, Reporter::silent());
-    blocking(move || {
+/// Checks the key, also against the first input, whose layout it gives.
+async fn prepare(plan: &Plan, session: &Session) -> Result<(Sql, Layout)> {
+    let sql = Sql::new(plan, Columns::read(session, plan).await?);
+    let encoding = Encoding::new(plan.readers.clone(), stage::settings(plan, &sql), Reporter::silent());
+    let layout = blocking(move || {
         let name = encoding.readers.input(0)?.name();
         let (_, destination) =
             encoding.readers.peek(0, |reader| encoding.mapping(name, reader.header()))??;
         Ok(destination.filled.clone())
     })
-    .await
+    .await?;
+    if !layout.is_empty() {
+        sql.columns.check_filled(&layout)?;
+    }
+    Ok((sql, layout))
+}
+
+/// A merge under `--once` or `--commit-every`.
+struct Journaled<'a> {
+    server: &'a Server,
+    sql: Sql,
+}
+
+impl Apply for Journaled<'_> {
+    async fn whole(&self, run: &Run, plan: &Plan, session: &Session) -> Result<Counts> {
+        whole(run, plan, session, Some(self.server)).await
+    }
+
+    fn batch_settings(&self, plan: &Plan) -> EncodingSettings {
+        stage::settings(plan, &self.sql)
+    }
+
+    async fn batch(&self, run: &Run, plan: &Plan, session: &Session, feed: &Feed<'_>) -> Result<Counts> {
+        let merge = Merge::new(run, plan, session, &self.sql, Some(self.server));
+        let mut stage = merge.open().await?;
+        Box::pin(stage.fill(&feed.flow.batches, || feed.next())).await?;
+        merge.keep_writers_out().await?;
+        merge.finish(feed.flow, stage, None).await
+    }
 }
 
 /// One transaction's merge.
@@ -104,9 +142,23 @@ struct Merge<'a> {
     plan: &'a Plan,
     session: &'a Session,
     sql: &'a Sql,
+    /// Where to get further connections, if there may be any.
+    spare: Option<&'a Server>,
 }
 
-impl Merge<'_> {
+impl<'a> Merge<'a> {
+    fn new(
+        run: &'a Run,
+        plan: &'a Plan,
+        session: &'a Session,
+        sql: &'a Sql,
+        server: Option<&'a Server>,
+    ) -> Self {
+        // Behind a pooler, a second connection might not come until the first is given back.
+        let spare = server.filter(|server| plan.jobs > 1 && !server.is_pooled());
+        Self { run, plan, session, sql, spare }
+    }
+
     async fn open(&self) -> Result<Stage<'_>> {
         // Checks the scope and the right to read, and keeps DDL away from here on.
         let probe = format!("SELECT {} FROM {} WHERE {}", self.sql.key(), self.sql.table, self.sql.scope);
@@ -126,7 +178,7 @@ impl Merge<'_> {
         if self.sql.columns.is_key_unique || self.plan.options.dry_run || table.kind == TableKind::Foreign {
             return Ok(());
         }
-        self.run.reporter.notice("no unique index covers the key, so other writers wait for this load");
+        self.notice_once("no unique index covers the key, so other writers wait for this load".to_owned());
         self.execute(&format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", table.name)).await.map(drop)
     }
 
@@ -141,12 +193,24 @@ impl Merge<'_> {
         if flow.policy.checks_at_once {
             self.execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
         }
-        let fates = apply::apply(self, &stage.into_staged(), compared).await?;
+        let staged = stage.into_staged();
+        let fates = tokio::select! {
+            // Boxed, or the depth of the future would pass the compiler's limit in our callers.
+            fates = Box::pin(apply::apply(self, &staged, compared)) => fates?,
+            never = wal_writer::keep_awake(self.spare.filter(|_| staged.written.stored >= MANY_ROWS && !self.plan.options.dry_run)) => match never {},
+        };
         self.tune(before).await?;
         if fates.rows_inserted + fates.rows_updated > 0 && !self.plan.options.dry_run {
             advance_sequences(self.run, self.plan, &flow.encoding, &[self.session]).await?;
         }
         Ok(Counts { rows_rejected: 0, ..fates })
+    }
+
+    /// Only the first batch says it.
+    fn notice_once(&self, text: String) {
+        if self.run.recorded().rows_read == 0 {
+            self.run.reporter.notice(text);
+        }
     }
 
     /// Gives `SETTINGS` these values, and returns the ones that they had.

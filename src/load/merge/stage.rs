@@ -180,7 +180,7 @@ impl<'a> Stage<'a> {
         if let Some(known) = layouts.iter().position(|layout| layout == filled) {
             return Ok(known as i64);
         }
-        let Merge { run, plan, sql, .. } = *self.merge;
+        let Merge { plan, sql, .. } = *self.merge;
         sql.columns.check_filled(filled).map_err(|error| error.at(rows.from.name.whole()))?;
         let is_uuid = |name: &str| {
             let mut fills = plan.shape.columns.iter();
@@ -189,8 +189,9 @@ impl<'a> Stage<'a> {
         for column in sql.columns.named(filled).filter(|_| plan.options.rows.mode != Mode::InsertNew) {
             let name = &column.name;
             if column.usage == Usage::InsertOnly && !sql.columns.is_key(name) && !is_uuid(name) {
-                run.reporter
-                    .notice(format!("column {name} is GENERATED ALWAYS, so only new rows get its field"));
+                self.merge.notice_once(format!(
+                    "column {name} is GENERATED ALWAYS, so only new rows get its field"
+                ));
             }
         }
         layouts.push(filled.clone());

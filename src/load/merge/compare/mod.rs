@@ -33,7 +33,7 @@ use crate::encode::{Encoder, ServerEncoding};
 use crate::load::Flow;
 use crate::model::{Reporter, Result, counted, grouped};
 use crate::options::Mode;
-use crate::pg::connect::{Server, Session};
+use crate::pg::connect::Session;
 use crate::pg::name::ident_list;
 use crate::pg::table::TableKind;
 use crate::pipeline::{Encoding, EncodingSettings, blocking, lock, spread};
@@ -77,11 +77,9 @@ pub fn obstacle(merge: &Merge<'_>, layout: &Layout) -> Option<&'static str> {
     .find_map(|(applies, reason)| applies.then_some(reason))
 }
 
-/// Stages the rows that may differ, and for `sync` lists the table's keys that may be absent. Without
-/// `server`, the merge's own connection reads the table.
+/// Stages the rows that may differ, and for `sync` lists the table's keys that may be absent.
 pub async fn stage_differences(
     merge: &Merge<'_>,
-    server: Option<&Server>,
     stage: &mut Stage<'_>,
     settings: EncodingSettings,
     layout: Layout,
@@ -105,7 +103,7 @@ pub async fn stage_differences(
     let flow = Flow::start_with(run, plan, settings.clone(), |encoding| {
         Arc::new(FirstPass { encoding, comparable: comparable.clone(), piles: input.clone() })
     })?;
-    hash_both_sides(merge, server, stage, &flow, &table).await?;
+    hash_both_sides(merge, stage, &flow, &table).await?;
 
     run.reporter.phase("comparing", None);
     let mut input = std::mem::replace(&mut *lock(&input), Piles::new(0)?);
@@ -146,15 +144,11 @@ pub async fn stage_differences(
 
 async fn hash_both_sides(
     merge: &Merge<'_>,
-    server: Option<&Server>,
     stage: &mut Stage<'_>,
     flow: &Flow,
     table: &ReadBack<'_>,
 ) -> Result<()> {
-    let readers = match server {
-        Some(server) => read_back::readers(merge, server).await?,
-        None => Vec::new(),
-    };
+    let readers = read_back::readers(merge).await?;
     let input = stage.fill(&flow.batches, || flow.batches.next());
     if readers.is_empty() {
         input.await?;

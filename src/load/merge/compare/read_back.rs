@@ -14,7 +14,7 @@ use super::spill::Spill;
 use crate::copy::{binary, refused_if_misspelt};
 use crate::load::merge::Merge;
 use crate::model::Result;
-use crate::pg::connect::{Server, Session};
+use crate::pg::connect::Session;
 use crate::pg::name::Literal;
 use crate::pipeline::lock;
 
@@ -135,13 +135,10 @@ pub async fn for_each_row(
     Ok(())
 }
 
-/// Further connections that all see the table as it is now. There may be none: behind a pooler, a
-/// second one might never come.
-pub async fn readers(merge: &Merge<'_>, server: &Server) -> Result<Vec<Session>> {
+/// Further connections that all see the table as it is now. There may be none.
+pub async fn readers(merge: &Merge<'_>) -> Result<Vec<Session>> {
     let Merge { plan, session, sql, .. } = *merge;
-    if server.is_pooled() || plan.jobs == 1 {
-        return Ok(Vec::new());
-    }
+    let Some(server) = merge.spare else { return Ok(Vec::new()) };
     let has_ranges = server.version() >= TID_RANGE_VERSION && sql.columns.storage.may_read_ctid;
     let snapshot: String = session.query_typed_one("SELECT pg_export_snapshot()", &[]).await?.try_get(0)?;
     // DDL that waits for our first connection would make a reader wait for it too.
