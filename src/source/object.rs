@@ -37,6 +37,9 @@ pub trait Object: Send + Sync {
         read_head(&mut self.open()?)
     }
 
+    /// Says that the object is about to be read.
+    fn prefetch(&self) {}
+
     fn open(&self) -> Result<Bytes>;
 
     /// `None` if the object can only be read from its start.

@@ -11,6 +11,11 @@ use crate::source::{Object, ReadAt, spool};
 /// About how much gzip and zstd shrink CSV.
 const USUAL_RATIO: u64 = 4;
 
+/// How many small remote files are on their way while one is read.
+const PREFETCHED_FILES: usize = 16;
+
+type RemoteFiles = Arc<[Arc<dyn Object>]>;
+
 /// One file or zip member. It holds no file descriptor and no buffer.
 #[derive(Clone)]
 pub struct Input(Arc<Parts>);
@@ -23,6 +28,8 @@ struct Parts {
     packing: Packing,
     /// The copy that gives random access to an input that can be read only once.
     spooled: OnceLock<Result<Arc<dyn ReadAt>>>,
+    /// All remote files of the load, and where those after this one start.
+    upcoming: OnceLock<(RemoteFiles, usize)>,
 }
 
 #[derive(Clone)]
@@ -33,7 +40,7 @@ pub(super) enum Content {
 
 impl Input {
     pub(super) fn new(name: InputName, content: Content, packing: Packing) -> Self {
-        Self(Arc::new(Parts { name, content, packing, spooled: OnceLock::new() }))
+        Self(Arc::new(Parts { name, content, packing, spooled: OnceLock::new(), upcoming: OnceLock::new() }))
     }
 
     pub fn name(&self) -> &InputName {
@@ -80,6 +87,7 @@ impl Input {
 
     /// Fails, then or later, if the input is no longer what it was when it was listed.
     pub fn open(&self) -> Result<Stream> {
+        self.prefetch_upcoming();
         let meter = Meter::default();
         let bytes = match &self.0.content {
             _ if let Some(copy) = self.0.spooled.get() => {
@@ -96,6 +104,7 @@ impl Input {
     /// The unpacked bytes at any position. What is compressed, or can only be read from its start,
     /// is copied to a temporary file first.
     pub fn random_access(&self) -> Result<Arc<dyn ReadAt>> {
+        self.prefetch_upcoming();
         let access = || {
             if let (Content::Whole(object), Packing::Plain) = (&self.0.content, self.0.packing)
                 && let Some(bytes) = object.random_access()?
@@ -106,6 +115,27 @@ impl Input {
             if self.object().can_reread() { copy() } else { self.0.spooled.get_or_init(copy).clone() }
         };
         access().map_err(|error| error.at(self.name().whole()))
+    }
+
+    /// Tells each remote file which ones follow it, so that thousands of small ones don't each wait
+    /// for their request.
+    pub(super) fn link(inputs: &[Self]) {
+        let remote_files = || {
+            inputs.iter().filter_map(|input| match &input.0.content {
+                Content::Whole(object) if object.is_remote() => Some((input, object)),
+                _ => None,
+            })
+        };
+        let files: RemoteFiles = remote_files().map(|(_, object)| object.clone()).collect();
+        for (position, (input, _)) in remote_files().enumerate() {
+            input.0.upcoming.get_or_init(|| (files.clone(), position + 1));
+        }
+    }
+
+    fn prefetch_upcoming(&self) {
+        if let Some((files, next)) = self.0.upcoming.get() {
+            files.iter().skip(*next).take(PREFETCHED_FILES).for_each(|file| file.prefetch());
+        }
     }
 
     fn object(&self) -> &dyn Object {

@@ -149,6 +149,7 @@ impl<'a> Selector<'a> {
             }
             left_out.append(passed_over);
         }
+        Input::link(&self.inputs);
         if left_out.count > 0 {
             self.reporter.notice(format!("left out {left_out}"));
         }

@@ -11,6 +11,8 @@ mod support;
 
 mod finding;
 mod loading;
+#[cfg(feature = "parquet")]
+mod parquet_reports;
 mod reports;
 mod tables;
 mod usage;

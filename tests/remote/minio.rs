@@ -2,9 +2,9 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::path::Path;
+use object_store::{Certificate, ClientOptions, ObjectStoreExt};
 
 use crate::packing::{csv, gzip, holds, one, stored, table, zip};
 use crate::support::{Folder, Run, Running, wait_for};
@@ -13,10 +13,18 @@ const KEY: &str = "tester";
 const SECRET: &str = "not-a-secret";
 const REGION: &str = "eu-west-3";
 
+/// MinIO serves HTTPS if it finds these files in its home.
+const CERTIFICATE: &str = "set -e; mkdir -p .minio/certs; cd .minio/certs
+    key='-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes'
+    openssl req -x509 $key -subj /CN=Root -keyout root.key -out ../../root.crt
+    echo subjectAltName=IP:127.0.0.1 >names
+    openssl req $key -subj /CN=store -keyout private.key |
+        openssl x509 -req -CA ../../root.crt -CAkey root.key -set_serial 1 -extfile names -out public.crt";
+
 struct Minio {
     endpoint: String,
     _server: Running,
-    _folder: Folder,
+    folder: Folder,
 }
 
 impl Minio {
@@ -27,6 +35,7 @@ impl Minio {
             return None;
         }
         let folder = Folder::new();
+        Run::new("sh", folder.path()).args(["-c", CERTIFICATE]).run().succeeds();
         std::fs::create_dir_all(folder.path().join("data/feeds")).unwrap();
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().to_string();
         let run = Run::new(program, folder.path()).args(["server", "data", "--quiet", "--address", &address]);
@@ -36,11 +45,13 @@ impl Minio {
             .env("MINIO_SITE_REGION", REGION);
         let mut server = run.env("MINIO_UPDATE", "off").env("MINIO_BROWSER", "off").spawn();
 
-        let endpoint = format!("http://{address}");
+        let endpoint = format!("https://{address}");
         #[allow(deprecated, reason = "ring is the provider that this crate builds")]
         let _ = rustls::crypto::ring::default_provider().install_default();
+        let root = Certificate::from_pem(folder.read("root.crt").as_bytes()).unwrap();
+        let trusting = ClientOptions::new().with_root_certificate(root);
         let builder =
-            AmazonS3Builder::new().with_endpoint(&endpoint).with_allow_http(true).with_region(REGION);
+            AmazonS3Builder::new().with_endpoint(&endpoint).with_client_options(trusting).with_region(REGION);
         let builder = builder.with_retry(object_store::RetryConfig { max_retries: 0, ..Default::default() });
         let client = builder.with_access_key_id(KEY).with_secret_access_key(SECRET).with_bucket_name("feeds");
         let (client, runtime) = (client.build().unwrap(), tokio::runtime::Runtime::new().unwrap());
@@ -50,7 +61,7 @@ impl Minio {
                 runtime.block_on(client.put(&Path::parse(key).unwrap(), content.clone().into())).is_ok()
             });
         }
-        Some(Self { endpoint, _server: server, _folder: folder })
+        Some(Self { endpoint, _server: server, folder })
     }
 }
 
@@ -65,9 +76,11 @@ fn objects_prefixes_and_globs_load_and_refusals_are_explained() {
     ];
     let Some(minio) = Minio::start(&objects) else { return };
     let db = table();
+    let root = minio.folder.path().join("root.crt");
     let load = |input: &str| {
         let run =
             db.pghaul("load -t t").arg(format!("s3://{input}")).env("AWS_ENDPOINT_URL", &minio.endpoint);
+        let run = run.env("AWS_CA_BUNDLE", &root);
         run.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", SECRET).env("TMPDIR", "missing")
     };
     // No region is set, so each load has to find it.
@@ -81,6 +94,10 @@ fn objects_prefixes_and_globs_load_and_refusals_are_explained() {
         holds(&db, &expected);
     }
     load("feeds/nope.csv").run().exits(1).says("s3://feeds/nope.csv: it does not exist");
+    load("feeds/big.zip").env_remove("AWS_CA_BUNDLE").run().exits(1).says("certificate");
+    let by_url = || db.pghaul(&format!("load {}/feeds/big.zip -t t", minio.endpoint));
+    by_url().run().exits(1).says("certificate");
+    by_url().env("SSL_CERT_FILE", &root).run().exits(1).says("access is denied");
     load("other/a.csv").run().exits(1).says("the bucket does not exist");
     load("feeds/big.zip").arg("--anonymous").run().exits(1).says("access is denied");
     load("feeds/big.zip").env("AWS_SECRET_ACCESS_KEY", "wrong").run().exits(1).says("other credentials");

@@ -1,7 +1,10 @@
 //! Objects, prefixes, globs and zips.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::packing::{csv, deflated, gzip, holds, one, stored, table, zip};
 use crate::store::{Reply, Store};
+use crate::support::wait_for;
 
 #[test]
 fn a_zip_is_read_by_ranges_and_only_where_it_is_wanted() {
@@ -26,6 +29,23 @@ fn small_members_share_requests() {
     store.load(&db, "s3://b/a.zip").run().succeeds();
     holds(&db, &csv(1..=600));
     assert!(store.take_requests().len() < 10);
+}
+
+#[test]
+fn small_objects_are_fetched_once_and_ahead_even_when_they_load_in_order() {
+    let (db, store) = (table(), Store::start());
+    (1..=60).for_each(|id| store.put(&format!("in/{id:02}.csv"), one(id)));
+    let later_one_asked = AtomicBool::new(false);
+    store.behave(move |store, request| {
+        later_one_asked.fetch_or(request.path.ends_with("40.csv"), Ordering::Relaxed);
+        if request.path.ends_with("30.csv") {
+            wait_for("a later request", || later_one_asked.load(Ordering::Relaxed));
+        }
+        store.answer(request)
+    });
+    store.load(&db, "s3://b/in/ -1").run().succeeds();
+    holds(&db, &csv(1..=60));
+    assert_eq!(store.take_requests().len(), 1 + 60);
 }
 
 #[test]

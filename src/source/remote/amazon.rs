@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::client::{HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
 use object_store::{Certificate, ClientConfigKey, ClientOptions};
 
 use super::aws_profile::Profile;
 use super::bucket::{Clients, client_options, no_retries};
 use super::fault::Fault;
 use super::transfer::retried;
-use super::{is_true, settings, variable, web};
+use super::{is_true, settings, variable};
 use crate::model::{Error, Result};
 
 /// `region`, if given, is what the server has said, and wins over every setting.
@@ -86,7 +87,10 @@ fn no_credentials() -> Error {
 
 /// S3 names a bucket's region to anyone, even in a refusal.
 pub async fn region_at(bucket_url: &str) -> Option<String> {
-    let reply = web::client().ok()?.head(bucket_url).send().await.ok()?;
+    let client = ReqwestConnector::default().connect(&options(&Profile::read().ok()?).ok()?).ok()?;
+    let mut request = HttpRequest::new(HttpRequestBody::empty());
+    (*request.method_mut(), *request.uri_mut()) = (reqwest::Method::HEAD, bucket_url.parse().ok()?);
+    let reply = client.execute(request).await.ok()?;
     let region = reply.headers().get("x-amz-bucket-region")?.to_str().ok()?;
     // It becomes part of a host name.
     region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-').then(|| region.to_owned())

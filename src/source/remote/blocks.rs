@@ -1,6 +1,7 @@
 //! What hides a remote store's delay: fetching ahead, and sharing a block between small reads.
 //!
-//! The whole process holds at most 16 MB for each of the two, and each reader two blocks more.
+//! The whole process holds at most 16 MB for each of the two, 8 MB of small objects that are yet to
+//! be opened, and two more blocks for each reader.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -23,7 +24,11 @@ pub const AHEAD_BLOCKS: usize = 8;
 
 pub const SHARED_BLOCKS: usize = 8;
 
+/// The most that an object may have to be fetched whole before it is opened.
+const EARLY_OBJECT_BYTES: u64 = 256 << 10;
+
 static AHEAD: Semaphore = Semaphore::const_new(AHEAD_BLOCKS);
+static EARLY: Semaphore = Semaphore::const_new(32);
 
 /// Reads `range` with several requests in flight: `depth` at first, and more as it goes on, so
 /// that a look at a header fetches little.
@@ -39,9 +44,22 @@ struct ReadAhead {
     requests: VecDeque<Request>,
 }
 
-struct Request {
+pub struct Request {
     block: JoinHandle<Result<Bytes>>,
     _share: Option<SemaphorePermit<'static>>,
+}
+
+impl Request {
+    /// Starts to fetch a whole object, if it is small and there is room.
+    pub fn early(transport: &Arc<dyn Transport>, size: u64) -> Option<Self> {
+        let share = EARLY.try_acquire().ok().filter(|_| size <= EARLY_OBJECT_BYTES)?;
+        let block = runtime().ok()?.spawn(Transfer::new(transport.clone(), 0..size).collect());
+        Some(Self { block, _share: Some(share) })
+    }
+
+    pub fn wait(mut self) -> Result<Bytes> {
+        runtime()?.block_on(&mut self.block).map_err(|cause| Error::io("read it", cause.into()))?
+    }
 }
 
 impl Drop for Request {
@@ -66,8 +84,7 @@ impl ReadAhead {
             self.requests.push_back(Request { block: runtime.spawn(transfer.collect()), _share: share });
         }
         self.depth = (self.depth * 2).min(AHEAD_BLOCKS);
-        let Some(mut request) = self.requests.pop_front() else { return Ok(None) };
-        runtime.block_on(&mut request.block).map_err(|cause| Error::io("read it", cause.into()))?.map(Some)
+        self.requests.pop_front().map(Request::wait).transpose()
     }
 }
 

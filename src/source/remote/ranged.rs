@@ -1,11 +1,11 @@
 //! A remote object whose server sends any range of it.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::blocks::{self, AHEAD_BLOCKS, BLOCK_BYTES, SHARED_BLOCKS};
+use super::blocks::{self, AHEAD_BLOCKS, BLOCK_BYTES, Request, SHARED_BLOCKS};
 use super::transfer::{Transfer, Transport};
 use crate::model::{Error, Result};
 use crate::source::object::{HEAD_BYTES, RangeReader};
@@ -31,20 +31,46 @@ pub struct Ranged {
     transport: Arc<dyn Transport>,
     fetching: Fetching,
     last_small_read: Arc<AtomicU64>,
+    early: Mutex<Early>,
+}
+
+/// The fetching of a small object before it is opened.
+enum Early {
+    NotBegun,
+    Begun(Request),
+    Over,
 }
 
 impl Ranged {
     pub fn new(name: String, size: u64, transport: Arc<dyn Transport>, fetching: Fetching) -> Self {
         let last_small_read = Arc::new(AtomicU64::new(u64::MAX));
-        Self { name: name.into(), size, head: None, transport, fetching, last_small_read }
+        Self {
+            name: name.into(),
+            size,
+            head: None,
+            transport,
+            fetching,
+            last_small_read,
+            early: Mutex::new(Early::NotBegun),
+        }
     }
 
     pub fn with_head(self, head: &[u8]) -> Self {
         Self { head: Some(head.into()), ..self }
     }
 
-    fn access(&self) -> Arc<Access> {
+    fn early(&self) -> MutexGuard<'_, Early> {
+        self.early.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_prefetched(&self) -> Result<Option<bytes::Bytes>> {
+        let early = std::mem::replace(&mut *self.early(), Early::Over);
+        if let Early::Begun(request) = early { request.wait().map(Some) } else { Ok(None) }
+    }
+
+    fn access(&self, content: Option<bytes::Bytes>) -> Arc<Access> {
         Arc::new(Access {
+            content,
             size: self.size,
             transport: self.transport.clone(),
             fetching: self.fetching,
@@ -77,16 +103,30 @@ impl Object for Ranged {
         }
     }
 
+    fn prefetch(&self) {
+        let mut early = self.early();
+        if matches!(*early, Early::NotBegun)
+            && let Some(request) = Request::early(&self.transport, self.size)
+        {
+            *early = Early::Begun(request);
+        }
+    }
+
     fn open(&self) -> Result<Bytes> {
-        Ok(self.access().stream(0..self.size, 1))
+        Ok(match self.take_prefetched()? {
+            Some(content) => Box::new(Cursor::new(content)),
+            None => self.access(None).stream(0..self.size, 1),
+        })
     }
 
     fn random_access(&self) -> Result<Option<Arc<dyn ReadAt>>> {
-        Ok(Some(self.access()))
+        Ok(Some(self.access(self.take_prefetched()?)))
     }
 }
 
 struct Access {
+    /// All of it, if it was prefetched.
+    content: Option<bytes::Bytes>,
     size: u64,
     transport: Arc<dyn Transport>,
     fetching: Fetching,
@@ -108,6 +148,9 @@ impl Access {
     /// The start of `range`. A zip's many small members share a block's request, unless they are
     /// read in an order that would throw most of each block away.
     fn read_small(&self, range: Range<u64>) -> Result<bytes::Bytes> {
+        if let Some(content) = &self.content {
+            return Ok(content.slice(range.start as usize..range.end as usize));
+        }
         let previous = self.last_small_read.swap(range.start, Ordering::Relaxed);
         let all_fits = self.size <= SHARED_BLOCKS as u64 * BLOCK_BYTES;
         let is_near = previous.abs_diff(range.start) <= SMALL_READ_BYTES;

@@ -53,7 +53,7 @@ pub fn find(url: &Url, name: String) -> Result<Arc<dyn Object>> {
     })
 }
 
-pub fn client() -> Result<&'static Client> {
+fn client() -> Result<&'static Client> {
     static CLIENT: OnceLock<Result<Client>> = OnceLock::new();
     let builder = || {
         let redirects = redirect::Policy::custom(|attempt| {
