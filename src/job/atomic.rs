@@ -1,11 +1,15 @@
 //! A job whose SQL and loads all share one transaction.
 
-use super::{Job, Task, execute_sql, order};
-use crate::load::{Observer, Run, Summary, analyze_if_changed, append, create};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Job, Step, Task, execute_sql, order};
+use crate::load::{Observer, Run, Summary, analyze_if_changed, append, create, merge, replace};
 use crate::model::{Counts, Error, ErrorKind, Result};
 use crate::options::{LoadOptions, Mode};
 use crate::pg::connect::{Server, Session};
 use crate::pg::name::Literal;
+use crate::pg::table::Table;
 use crate::plan::{Plan, refused_if_unknown_zone, setup_for};
 
 pub fn check(options: &LoadOptions) -> Result<()> {
@@ -89,7 +93,10 @@ async fn write(
     if has_circle {
         session.batch_execute("SET CONSTRAINTS ALL DEFERRED").await?;
     }
-    for Task { step, inputs } in tasks {
+    let steps: Vec<&Step> = tasks.iter().map(|task| task.step).collect();
+    // The rows that a table had, by the position of its load, if an earlier load has emptied it.
+    let mut emptied = HashMap::new();
+    for (position, Task { step, inputs }) in tasks.into_iter().enumerate() {
         begun.push(Begun {
             run: Run::new(&step.options, observer.clone()),
             plan: None,
@@ -97,7 +104,9 @@ async fn write(
         });
         let Some(Begun { run, plan, counts }) = begun.last_mut() else { continue };
         apply_settings(session, &step.options).await?;
-        run_sql(&step.before).await?;
+        if !emptied.contains_key(&position) {
+            run_sql(&step.before).await?;
+        }
         let plan = plan.insert(Plan::within(server, session, inputs, &step.options, &run.reporter).await?);
         plan.keeps_checks_deferred = has_circle;
         run.set_table(&plan.table.name);
@@ -106,11 +115,59 @@ async fn write(
                 create::within(run, plan, new_table, session).await?
             }
             (_, Mode::Append) => append::within(run, plan, session).await?,
-            _ => return Err(Error::refused("this way of loading is not available yet")),
+            (_, Mode::Replace) => {
+                if !emptied.contains_key(&position) {
+                    let group = emptied_together(session, &steps, position, &plan.table).await?;
+                    // Their SQL may want the old rows.
+                    for (later, _) in group.iter().skip(1).filter(|(later, _)| !emptied.contains_key(later)) {
+                        run_sql(&steps[*later].before).await?;
+                    }
+                    let tables: Vec<&Table> = group.iter().map(|(_, table)| table).collect();
+                    for ((own, _), rows) in group.iter().zip(replace::empty(session, &tables).await?) {
+                        emptied.entry(*own).or_insert(rows);
+                    }
+                }
+                replace::fill(run, plan, session, emptied.get(&position).copied().unwrap_or(0)).await?
+            }
+            (Some(new_table), _) => {
+                let name = &plan.table.name;
+                let statements = [new_table.create_sql(name)].into_iter().chain(new_table.key_sql(name));
+                session.batch_execute(&statements.collect::<Vec<_>>().join("; ")).await?;
+                plan.table = Arc::new(Table::get(session, &name.to_string()).await?);
+                plan.new_table = None;
+                merge::within(run, plan, session).await?
+            }
+            (None, _) => merge::within(run, plan, session).await?,
         };
         run_sql(&step.after).await?;
     }
     run_sql(&job.after).await
+}
+
+/// The table of the load at `first`, and those that later loads replace and that refer to it, also
+/// through each other. Each comes with its load's position.
+async fn emptied_together(
+    session: &Session,
+    steps: &[&Step],
+    first: usize,
+    table: &Table,
+) -> Result<Vec<(usize, Table)>> {
+    let mut later = Vec::new();
+    for (position, step) in steps.iter().enumerate().skip(first + 1) {
+        if step.options.rows.mode == Mode::Replace {
+            later.extend(Table::find(session, &step.options.table).await?.map(|table| (position, table)));
+        }
+    }
+    let (mut group, mut next) = (vec![(first, table.clone())], 0);
+    while let Some((_, parent)) = group.get(next).cloned() {
+        for (position, child) in std::mem::take(&mut later) {
+            let is_new = group.iter().all(|(_, known)| known.oid != child.oid);
+            let joins = is_new && replace::refers_to(session, &child, &parent).await?;
+            if joins { &mut group } else { &mut later }.push((position, child));
+        }
+        next += 1;
+    }
+    Ok(group)
 }
 
 async fn transaction_id(session: &Session) -> Result<String> {

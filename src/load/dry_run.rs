@@ -1,6 +1,6 @@
 //! `--dry-run`: says what a load would do, and reads the whole input, but changes nothing.
 
-use super::{Flow, Run, merge};
+use super::{Flow, Run, journaled, merge, rebuild, replace};
 use crate::copy::{Writer, Written};
 use crate::format::Header;
 use crate::map::{Mapping, Source};
@@ -11,6 +11,13 @@ use crate::pipeline::{Encoding, blocking};
 use crate::plan::Plan;
 
 pub async fn check(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
+    let plan = &match plan.options.commits.once {
+        true => match run.interruptible(journaled::unloaded(run, server, plan)).await? {
+            Some(plan) => plan,
+            None => return Ok(()),
+        },
+        false => plan.clone(),
+    };
     let encoding = Encoding::new(plan.readers.clone(), plan.encoding_settings(true), Reporter::silent());
     let first = blocking(move || {
         let (name, header) =
@@ -40,7 +47,19 @@ pub async fn check(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
         }
     };
     run.reporter.notice(format!("not checked without writing: {unchecked}"));
-    run.record(flow.settle(run, Written { stored, dropped: 0 })?);
+    let mut counts = flow.settle(run, Written { stored, dropped: 0 })?;
+    let (replaces, rebuilds) = (plan.options.rows.mode == Mode::Replace, plan.options.speed.rebuild_indexes);
+    if plan.new_table.is_none() && (replaces || rebuilds) {
+        let session = run.begin(server, &plan.setup).await?;
+        if rebuilds {
+            run.interruptible(rebuild::foresee(run, plan, &session)).await?;
+        }
+        if replaces {
+            counts.rows_deleted = run.interruptible(replace::foresee(run, plan, &session, stored)).await?;
+        }
+        session.rollback().await?;
+    }
+    run.record(counts);
     Ok(())
 }
 

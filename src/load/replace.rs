@@ -30,15 +30,14 @@ pub async fn load(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
 }
 
 /// Replaces the rows inside the caller's transaction.
-pub async fn within(run: &Run, plan: &Plan, session: &Session) -> Result<Counts> {
-    let rows_before = empty(session, &[plan]).await?.into_iter().sum();
+async fn within(run: &Run, plan: &Plan, session: &Session) -> Result<Counts> {
+    let rows_before = empty(session, &[&plan.table]).await?.into_iter().sum();
     fill(run, plan, session, rows_before).await
 }
 
 /// Empties tables, which may refer to each other, with one TRUNCATE. Gives the rows that each had.
-pub async fn empty(session: &Session, plans: &[&Plan]) -> Result<Vec<u64>> {
-    let tables: Vec<&Table> = plans.iter().map(|plan| &*plan.table).collect();
-    let may_count = check(session, &tables).await?;
+pub async fn empty(session: &Session, tables: &[&Table]) -> Result<Vec<u64>> {
+    let may_count = check(session, tables, false).await?;
     let names = tables.iter().map(|table| table.name.to_string()).collect::<Vec<_>>().join(", ");
     session.batch_execute(&format!("LOCK TABLE {names} IN ACCESS EXCLUSIVE MODE")).await?;
     let mut rows = Vec::new();
@@ -66,15 +65,24 @@ pub async fn fill(run: &Run, plan: &Plan, session: &Session, rows_before: u64) -
 }
 
 /// Refuses what a real run would, given the rows that it would load. Gives the rows that it would delete.
-pub async fn foresee(session: &Session, plan: &Plan, rows_after: u64) -> Result<u64> {
+pub async fn foresee(run: &Run, plan: &Plan, session: &Session, rows_after: u64) -> Result<u64> {
     let table = &*plan.table;
-    let may_count = check(session, &[table]).await?.contains(&true);
+    let may_count = check(session, &[table], run.is_in_atomic_job).await?.contains(&true);
     let rows_before = if may_count { count(session, table).await? } else { table.estimated_rows };
     check_loss(plan, rows_before, rows_after).map(|()| rows_before)
 }
 
+/// Whether one table has a foreign key to another, so that only one TRUNCATE can empty both.
+pub async fn refers_to(session: &Session, child: &Table, parent: &Table) -> Result<bool> {
+    let parameters = [(&child.oid as _, Type::OID), (&parent.oid as _, Type::OID)];
+    Ok(session
+        .query_typed_one(include_str!("../../sql/replace/refers_to.sql"), &parameters)
+        .await?
+        .try_get(0)?)
+}
+
 /// Gives, for each table, whether the role may count its rows.
-async fn check(session: &Session, tables: &[&Table]) -> Result<Vec<bool>> {
+async fn check(session: &Session, tables: &[&Table], allows_referrers: bool) -> Result<Vec<bool>> {
     let oids: Vec<u32> = tables.iter().map(|table| table.oid).collect();
     let mut may_count = Vec::new();
     for table in tables {
@@ -86,8 +94,12 @@ async fn check(session: &Session, tables: &[&Table]) -> Result<Vec<bool>> {
             return Err(refusal("it is a view, or its rows are on another server").with_hint(USE_SYNC));
         } else if table.row_security {
             return Err(refusal("TRUNCATE would ignore its row-level security").with_hint(USE_SYNC));
-        } else if let Some(referrer) = row.try_get::<_, Option<&str>>("referrer")? {
-            return Err(refusal(&format!("a foreign key of {referrer} refers to it")).with_hint(USE_SYNC));
+        } else if let Some(referrer) =
+            row.try_get::<_, Option<&str>>("referrer")?.filter(|_| !allows_referrers)
+        {
+            return Err(refusal(&format!("a foreign key of {referrer} refers to it")).with_hint(format!(
+                "{USE_SYNC}; a job with atomic = true can replace both tables together"
+            )));
         } else if !row.try_get::<_, bool>("may_truncate")? {
             let grant = format!("GRANT TRUNCATE ON {name} TO {};", Ident(&table.role));
             return Err(refusal(&format!("permission denied for role {}", table.role)).with_hint(grant));

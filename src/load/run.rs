@@ -56,6 +56,8 @@ pub struct Run {
     pub observer: Observer,
     pub rejects: Arc<Rejects>,
     pub pace: Arc<Pace>,
+    /// For a dry run, which looks at one load alone: others share the real run's transaction.
+    pub is_in_atomic_job: bool,
     started: Instant,
     /// From the latest progress event, for the summary of a failure.
     rows_seen: Arc<AtomicU64>,
@@ -95,6 +97,7 @@ impl Run {
             observer,
             rejects: Arc::new(rejects),
             pace: Arc::new(Pace::new(options.speed.max_rate)),
+            is_in_atomic_job: false,
             started: Instant::now(),
             rows_seen,
             max_replica_lag: options.speed.max_replica_lag.filter(|_| !options.dry_run),

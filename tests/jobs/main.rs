@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod replace;
 #[path = "../support/mod.rs"]
 mod support;
 

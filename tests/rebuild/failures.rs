@@ -1,7 +1,6 @@
 //! A rebuild that meets bad rows, a signal, a lock or its death.
 
-use crate::faults::numbered_csv;
-use crate::support::Db;
+use crate::support::{Db, numbered_csv};
 use crate::{REBUILD, ROWS, prepared};
 
 const TABLE: &str = "create table parent (id int primary key); insert into parent values (1);

@@ -2,8 +2,6 @@
 #![cfg(test)]
 
 mod failures;
-#[path = "../recovery/faults.rs"]
-mod faults;
 mod replace;
 mod schema;
 #[path = "../support/mod.rs"]
@@ -18,6 +16,6 @@ const REBUILD: &str = "load t.csv -t t --rebuild-indexes -j 3 -v --json";
 fn prepared(sql: &str) -> Db {
     let db = Db::new();
     db.exec(sql);
-    db.file("t.csv", faults::numbered_csv(1..=ROWS));
+    db.file("t.csv", support::numbered_csv(1..=ROWS));
     db
 }

@@ -1,7 +1,6 @@
 //! `--mode replace`
 
-use crate::faults::numbered_csv;
-use crate::support::Db;
+use crate::support::{Db, numbered_csv};
 use crate::{ROWS, prepared};
 
 const REPLACE: &str = "load t.csv -t t --mode replace --json";
@@ -46,6 +45,8 @@ fn it_refuses_to_lose_many_rows_unless_allowed() {
         db.pghaul(&format!("{REPLACE} {flags}")).run()
     };
     replace(79, "").exits(1).says("from 100 rows to 79").says("--max-delete 21");
+    replace(79, "--dry-run").exits(1).says("from 100 rows to 79");
+    replace(80, "--dry-run").succeeds().counts("rows_deleted", 100);
     replace(80, "").succeeds();
     replace(79, "--max-delete 0").exits(1);
     replace(11, "--max-delete 90%").succeeds();

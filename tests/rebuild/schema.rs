@@ -1,7 +1,6 @@
 //! What is dropped comes back the same, and what might not is kept.
 
-use crate::faults::numbered_csv;
-use crate::support::{Cluster, Db, Outcome};
+use crate::support::{Cluster, Db, Outcome, numbered_csv};
 use crate::{REBUILD, ROWS, prepared};
 
 /// Loads, and checks that the schema is as before and that exactly the indexes and foreign keys
@@ -123,6 +122,11 @@ fn where_rows_could_not_be_taken_back_only_sure_indexes_go() {
         create index on t (id, code); create index on t (note); create index computed on t ((1 / id));";
     let kept = ["computed", "t_note_idx", "t_parent_fkey", "t_pkey"];
     let db = prepared(&format!("{table} insert into t values (-1)"));
+    db.pghaul(&format!("{REBUILD} --dry-run"))
+        .run()
+        .succeeds()
+        .says("keeping index t_pkey")
+        .says("DROP INDEX public.t_id_code_idx");
     rebuild(&db, "", &kept).says("the table has rows");
     assert_eq!(db.count("t"), ROWS + 1);
     let db = prepared(&format!("{table} create table child (id int references t)"));

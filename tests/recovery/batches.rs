@@ -2,8 +2,7 @@
 
 use std::io::Write;
 
-use crate::faults::numbered_csv;
-use crate::support::{Cluster, Db};
+use crate::support::{Cluster, Db, numbered_csv};
 use crate::with_rows;
 
 const LOAD: &str = "load t.csv -t t --commit-every 300 --set n=@row --json";

@@ -1,7 +1,6 @@
 //! Where the journal is, whose it is, and what it keeps.
 
-use crate::faults::numbered_csv;
-use crate::support::Db;
+use crate::support::{Db, numbered_csv};
 use crate::with_rows;
 
 fn journal_schemas(db: &Db) -> Vec<String> {

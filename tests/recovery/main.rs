@@ -2,17 +2,16 @@
 #![cfg(test)]
 
 mod batches;
-mod faults;
 mod journal;
 mod once;
 mod pace;
 mod parallel;
+mod pooler;
 mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 
-use faults::numbered_csv;
-use support::Db;
+use support::{Db, numbered_csv};
 
 /// An empty table `t` without indexes, and `t.csv` with this many rows.
 fn with_rows(rows: u64) -> Db {

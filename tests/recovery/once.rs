@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::faults::numbered_csv;
+use crate::support::numbered_csv;
 use crate::with_rows;
 
 #[test]
@@ -44,6 +44,7 @@ fn only_what_was_committed_counts_as_loaded() {
     db.die_at("before-commit", "load t.csv -t t --once");
     db.die_at("after-commit", "load t.csv -t t --once");
     db.pghaul("load t.csv -t t --once").run().succeeds().says("skipped t.csv");
+    db.pghaul("load t.csv -t t --once --dry-run --json").run().succeeds().counts("rows_inserted", 0);
     db.assert_numbered(100);
     assert_eq!(db.run_states(), ["finished", "failed", "failed"]);
 }

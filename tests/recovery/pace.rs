@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::faults::numbered_csv;
-use crate::support::Cluster;
+use crate::support::{Cluster, numbered_csv};
 use crate::with_rows;
 
 #[test]

@@ -1,7 +1,6 @@
 //! A parallel append that dies around its commits.
 
-use crate::faults::numbered_csv;
-use crate::support::Db;
+use crate::support::{Db, numbered_csv};
 use crate::with_rows;
 
 const ROWS: u64 = 40_000;

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use crate::faults::numbered_csv;
-use crate::support::{Cluster, Db, Proxy, Running};
+use crate::support::{Cluster, Db, Proxy, Running, numbered_csv};
 
 const ROWS: u64 = 12_000;
 const WAYS: [&str; 6] = [

@@ -20,14 +20,17 @@
 //! | [`Folder`] | a temporary folder, and `pghaul` with no connection settings |
 //! | [`Run`], [`Running`], [`Outcome`] | a program with a clean environment and a time limit; signals; assertions |
 //! | [`Server`], [`Cluster`] | the shared server; a private one to configure, restart, crash or clone |
+//! | [`Bouncer`] | a PgBouncer in transaction mode |
 //! | [`Proxy`] | a loopback TCP proxy that delays, cuts or black-holes |
 
 // Each test binary uses its own part of this module, and a panic is how a test fails.
 #![allow(dead_code, unused_imports)]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod bouncer;
 mod cluster;
 mod database;
+mod faults;
 mod folder;
 mod process;
 mod proxy;
@@ -35,8 +38,10 @@ mod session;
 
 use std::time::{Duration, Instant};
 
+pub use bouncer::Bouncer;
 pub use cluster::{Cluster, Server};
 pub use database::Db;
+pub use faults::numbered_csv;
 pub use folder::Folder;
 pub use process::{Outcome, Run, Running};
 pub use proxy::Proxy;

@@ -76,16 +76,9 @@ pub async fn admit(run: &Run, server: &Server, plan: &Plan, need: Need) -> Resul
     let admitted = run.conclude(session, admitted).await?;
     fail_point("admitted").await;
 
-    if let Some(Admitted { plan, committed, .. }) =
-        admitted.as_ref().filter(|admitted| !admitted.committed.is_empty())
+    if let Some(committed) =
+        admitted.as_ref().map(|admitted| &admitted.committed).filter(|own| !own.is_empty())
     {
-        // Batches are checked as they are skipped, since they all lie before the first new row.
-        if plan.options.commits.commit_every.is_none() && plan.readers.can_reread() {
-            run.reporter.phase("checking the rows that are loaded already", None);
-            run.interruptible(tracker::verify(plan, committed))
-                .await
-                .inspect_err(|_| run.leave_unfinished())?;
-        }
         let rows = counted(committed.records(), "row");
         run.reporter.notice(format!("continuing an unfinished run, which has committed {rows}"));
         run.set_resumed(committed.records());
@@ -112,11 +105,9 @@ impl Gate<'_> {
                 unfinished.extend(self.judge(entry, &contents).await?);
             }
         }
-        let mut loaded = HashSet::new();
-        for journal in journals.iter().filter(|_| !contents.is_empty()) {
-            loaded.extend(journal.loaded(session, table.oid, &contents).await?);
-        }
-        let Some((mut plan, contents)) = once::remainder(self.run, self.plan, contents, &loaded) else {
+        let Some((mut plan, contents)) =
+            once::remainder(self.run, self.plan, session, &journals, contents).await?
+        else {
             return Ok(None);
         };
 
@@ -158,15 +149,27 @@ impl Gate<'_> {
         if restarts.is_some() {
             ticket.forget_commits(session).await?;
         }
-        let committed = match &earlier {
-            Some(earlier) => earlier.journal.committed(session, earlier.id).await?.0,
-            None => Committed::default(),
+        let committed = match earlier.as_ref().filter(|_| restarts.is_none()) {
+            Some(earlier) => self.check_committed(&plan, earlier).await?,
+            None => Arc::default(),
         };
-        if committed.0.keys().any(|input| *input >= plan.readers.inputs.len()) {
-            return Err(tracker::changed("the unfinished run on this table had more inputs"));
-        }
         let dropped = earlier.and_then(|earlier| earlier.dropped);
-        Ok(Some(Admitted { plan, ticket: Some(ticket), committed: Arc::new(committed), dropped }))
+        Ok(Some(Admitted { plan, ticket: Some(ticket), committed, dropped }))
+    }
+
+    async fn check_committed(&self, plan: &Plan, earlier: &Entry) -> Result<Arc<Committed>> {
+        let committed = Arc::new(earlier.journal.committed(self.session, earlier.id).await?.0);
+        if committed.0.keys().any(|input| *input >= plan.readers.inputs.len()) {
+            return Err(about(earlier, tracker::changed("the unfinished run on this table had more inputs")));
+        }
+        // Batches are checked as they are skipped, since they all lie before the first new row.
+        let is_checked_in_time =
+            self.request.way == Way::Batches && self.request.names == earlier.request.names;
+        if !committed.is_empty() && !is_checked_in_time && plan.readers.can_reread() {
+            self.run.reporter.phase("checking the rows that are loaded already", None);
+            tracker::verify(plan, &committed).await.map_err(|error| about(earlier, error))?;
+        }
+        Ok(committed)
     }
 
     /// Refuses to run beside a run that this one could harm. Gives a dead one that has left traces.
@@ -251,7 +254,11 @@ impl Gate<'_> {
         } else {
             return Ok(Some(entry));
         };
-        let (rows, input) = (counted(entry.records, "row"), &entry.request.first_input);
-        Err(refusal.with_detail(format!("that run began with {input}, and committed {rows}")))
+        Err(about(&entry, refusal))
     }
+}
+
+fn about(earlier: &Entry, error: Error) -> Error {
+    let (rows, input) = (counted(earlier.records, "row"), &earlier.request.first_input);
+    error.with_detail(format!("the unfinished run began with {input}, and committed {rows}"))
 }

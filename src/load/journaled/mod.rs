@@ -11,6 +11,7 @@ mod tracker;
 pub use admission::{Admitted, Need, admit};
 pub use feed::Feed;
 pub use liveness::{DYING, Life, seize_if_dead, watch};
+pub use once::unloaded;
 pub use tracker::Tracker;
 
 use super::{Run, analyze_if_changed};

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::format::CHUNK_BYTES;
+use crate::journal::Journal;
 use crate::load::Run;
 use crate::model::{Error, Result, counted};
 use crate::options::Mode;
+use crate::pg::connect::{Server, Session};
 use crate::pipeline::{Readers, blocking};
-use crate::plan::{Plan, cores};
+use crate::plan::{OneTransaction, Plan, cores};
 use crate::unpack::Input;
 
 /// The hash of each input.
@@ -34,19 +36,32 @@ fn hash(input: &Input) -> Result<Vec<u8>> {
     }
 }
 
-/// The plan and the hashes without the inputs that are `loaded`. `None` if that leaves none.
-pub fn remainder(
+/// For a dry run: the plan without the inputs that a real run would skip. `None` if that leaves none.
+pub async fn unloaded(run: &Run, server: &Server, plan: &Plan) -> Result<Option<Plan>> {
+    let contents = contents(run, plan).await?;
+    let session = server.session().await?;
+    let journals = Journal::all(&session).await?;
+    Ok(remainder(run, plan, &session, &journals, contents).await?.map(|(plan, _)| plan))
+}
+
+/// The plan and the hashes without the inputs that have been loaded. `None` if that leaves none.
+pub async fn remainder(
     run: &Run,
     plan: &Plan,
+    session: &Session,
+    journals: &[Journal],
     contents: Vec<Vec<u8>>,
-    loaded: &HashSet<Vec<u8>>,
-) -> Option<(Plan, Vec<Vec<u8>>)> {
+) -> Result<Option<(Plan, Vec<Vec<u8>>)>> {
+    let mut loaded = HashSet::new();
+    for journal in journals.iter().filter(|_| !contents.is_empty()) {
+        loaded.extend(journal.loaded(session, plan.table.oid, &contents).await?);
+    }
     let all = plan.readers.inputs.iter().zip(&contents);
     let (old, new): (Vec<_>, Vec<_>) = all.partition(|(_, content)| loaded.contains(*content));
     // These modes delete what the inputs lack, so they need all of them.
     let needs_all = matches!(plan.options.rows.mode, Mode::Replace | Mode::Sync);
     let Some((first, _)) = old.first().filter(|_| new.is_empty() || !needs_all) else {
-        return Some((plan.clone(), contents));
+        return Ok(Some((plan.clone(), contents)));
     };
     let skipped = match old.len() {
         1 => first.name().to_string(),
@@ -57,12 +72,11 @@ pub fn remainder(
         old.iter().for_each(|(input, _)| run.reporter.detail(format!("skipped {}", input.name())));
     }
     if new.is_empty() {
-        return None;
+        return Ok(None);
     }
     let inputs = new.iter().enumerate().map(|(index, (input, _))| input.renumbered(index)).collect();
     let readers = Readers::new(inputs, plan.readers.options.clone(), plan.readers.evidence.clone());
     let mut plan = Plan { readers: Arc::new(readers), ..plan.clone() };
-    plan.one_transaction =
-        crate::plan::OneTransaction::reason(&plan.options, &plan.table, &plan.readers, plan.jobs);
-    Some((plan, new.into_iter().map(|(_, content)| content.clone()).collect()))
+    plan.one_transaction = OneTransaction::reason(&plan.options, &plan.table, &plan.readers, plan.jobs);
+    Ok(Some((plan, new.into_iter().map(|(_, content)| content.clone()).collect())))
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use restore::{Restorer, forget};
 use strip::Undo;
+pub use strip::foresee;
 
 use super::journaled::{self, Admitted};
 use super::{Run, append};
@@ -81,6 +82,10 @@ pub async fn take_off_within(run: &Run, plan: &Plan, session: &Session) -> Resul
 }
 
 pub async fn put_back(run: &Run, session: &Session, steps: &[Step]) -> Result<()> {
+    if !steps.is_empty() {
+        // A table with checks still to run can't be indexed.
+        session.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
+    }
     for step in steps {
         run.reporter.phase(format!("restoring {}", step.label), None);
         session.batch_execute(&step.sql).await?;

@@ -1,11 +1,13 @@
 //! Chooses what is safe to drop, and drops it.
 
+use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::survey::{Fixture, fixtures};
 use crate::journal::{Dropped, Ticket};
 use crate::load::Run;
 use crate::model::{Error, ErrorKind, Result};
+use crate::options::Mode;
 use crate::pg::connect::Session;
 use crate::pg::name::TableName;
 use crate::pg::table::Table;
@@ -15,6 +17,7 @@ use crate::plan::Plan;
 const TABLE_TO_INPUT: u64 = 2;
 /// Below this, either way takes no time.
 const SMALL_TABLE_BYTES: u64 = 100_000;
+const HAS_ROWS: &str = "the table has rows";
 
 /// What takes the rows back if an index can't be built over them.
 #[derive(Clone, Copy)]
@@ -42,29 +45,12 @@ pub async fn strip(
     undo: Undo<'_>,
 ) -> Result<(Dropped, Option<Table>)> {
     let table = &*plan.table;
-    let look = async || {
-        let query = include_str!("../../../sql/rebuild/table.sql");
-        session.query_typed_one(query, &[(&table.oid, Type::OID)]).await
-    };
-    let bytes = look().await?.try_get::<_, i64>("bytes")?.unsigned_abs();
-    let is_small_append = bytes > SMALL_TABLE_BYTES
-        && plan.readers.size_hint().is_some_and(|size| size.saturating_mul(TABLE_TO_INPUT) < bytes);
-    let why_all_kept = match () {
-        () if !table.has_indexes && !table.has_late_checks => return Ok(Default::default()),
-        () if !table.is_owner => Some(format!("role {} does not own the table", table.role)),
-        () if is_small_append && !is_empty(session, table).await? => {
-            Some("the input is small beside the table, and a rebuild would take longer".to_owned())
-        }
-        () => None,
-    };
-    if let Some(why) = why_all_kept {
-        run.reporter.notice(format!("keeping the indexes, since {why}"));
+    if !is_worthwhile(run, plan, session).await? {
         return Ok(Default::default());
     }
-
     run.reporter.phase("dropping the indexes", None);
     session.batch_execute(&format!("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE", table.name)).await?;
-    let facts = look().await?;
+    let facts = look(session, table).await?;
     if facts.try_get("is_guarded")? {
         return Err(Error::refused(format!(
             "another role's pghaul has taken the indexes off {}",
@@ -74,22 +60,16 @@ pub async fn strip(
     }
     let is_empty = is_empty(session, table).await?;
     let why_no_undo = match undo {
-        _ if !is_empty => Some("the table has rows"),
+        _ if !is_empty => Some(HAS_ROWS),
         Undo::Guarded(_) => facts.try_get("why_no_undo")?,
         Undo::ByCaller => None,
     };
 
     let (mut dropped, mut drops) = (Dropped::default(), Vec::new());
     for fixture in fixtures(session, table.oid).await? {
-        let why_kept = match why_no_undo {
-            _ if fixture.why_kept.is_some() => fixture.why_kept.clone(),
-            _ if fixture.is_check && plan.options.rejects.are_allowed() => {
-                Some("--max-rejects needs it to tell bad rows".to_owned())
-            }
-            Some(why) if fixture.can_fail => {
-                Some(format!("the new rows could make its rebuild fail, and {why}"))
-            }
-            _ => rehearse(session, table, &fixture, is_empty).await?,
+        let why_kept = match why_kept(plan, &fixture, why_no_undo) {
+            None => rehearse(session, table, &fixture, is_empty).await?,
+            why => why,
         };
         match why_kept {
             Some(why) => run.reporter.notice(format!("keeping {}, since {why}", fixture.label)),
@@ -113,6 +93,64 @@ pub async fn strip(
         ticket.set_dropped(session, Some(&dropped)).await?;
     }
     Ok((dropped, Some(now)))
+}
+
+/// For a dry run: says what would be dropped, as far as that shows without trying it.
+pub async fn foresee(run: &Run, plan: &Plan, session: &Session) -> Result<()> {
+    let (table, replaces) = (&*plan.table, plan.options.rows.mode == Mode::Replace);
+    if !replaces && !is_worthwhile(run, plan, session).await? {
+        return Ok(());
+    }
+    let facts = look(session, table).await?;
+    let why_no_undo = match () {
+        () if replaces => None,
+        () if is_empty(session, table).await? => facts.try_get("why_no_undo")?,
+        () => Some(HAS_ROWS),
+    };
+    for fixture in fixtures(session, table.oid).await? {
+        run.reporter.notice(match why_kept(plan, &fixture, why_no_undo) {
+            Some(why) => format!("keeping {}, since {why}", fixture.label),
+            None => {
+                format!("DDL, unless other objects depend on it: {}; undone after the load", fixture.drop_sql)
+            }
+        });
+    }
+    Ok(())
+}
+
+async fn look(session: &Session, table: &Table) -> Result<Row> {
+    let query = include_str!("../../../sql/rebuild/table.sql");
+    Ok(session.query_typed_one(query, &[(&table.oid, Type::OID)]).await?)
+}
+
+/// If not, it says why.
+async fn is_worthwhile(run: &Run, plan: &Plan, session: &Session) -> Result<bool> {
+    let table = &*plan.table;
+    let bytes = look(session, table).await?.try_get::<_, i64>("bytes")?.unsigned_abs();
+    let is_small_append = bytes > SMALL_TABLE_BYTES
+        && plan.readers.size_hint().is_some_and(|size| size.saturating_mul(TABLE_TO_INPUT) < bytes);
+    let why = match () {
+        () if !table.has_indexes && !table.has_late_checks => return Ok(false),
+        () if !table.is_owner => format!("role {} does not own the table", table.role),
+        () if is_small_append && !is_empty(session, table).await? => {
+            "the input is small beside the table, and a rebuild would take longer".to_owned()
+        }
+        () => return Ok(true),
+    };
+    run.reporter.notice(format!("keeping the indexes, since {why}"));
+    Ok(false)
+}
+
+fn why_kept(plan: &Plan, fixture: &Fixture, why_no_undo: Option<&str>) -> Option<String> {
+    if fixture.why_kept.is_some() {
+        fixture.why_kept.clone()
+    } else if fixture.is_check && plan.options.rejects.are_allowed() {
+        Some("--max-rejects needs it to tell bad rows".to_owned())
+    } else {
+        why_no_undo
+            .filter(|_| fixture.can_fail)
+            .map(|why| format!("the new rows could make its rebuild fail, and {why}"))
+    }
 }
 
 pub async fn is_empty(session: &Session, table: &Table) -> Result<bool> {

@@ -1,12 +1,9 @@
 //! Stopping the binary at its fail points, and data in which a lost or doubled row shows.
 
-// The recovery and the rebuild tests each use their own part.
-#![allow(dead_code)]
-
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
-use crate::support::{Db, Run, Running, wait_for};
+use super::{Db, Run, Running, wait_for};
 
 /// A CSV of `id,note`. About 10,000 of its rows fill a chunk.
 pub fn numbered_csv(ids: RangeInclusive<u64>) -> String {
