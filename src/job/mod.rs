@@ -95,7 +95,8 @@ async fn in_turn(
 
     let total = counted(tasks.len() as u64, "load");
     for (finished, Task { step, inputs }) in tasks.into_iter().enumerate() {
-        let run = Run::new(&step.options, observer.clone());
+        let mut run = Run::new(&step.options, observer.clone());
+        run.is_in_atomic_job = job.is_atomic;
         let loaded = async {
             run_sql(&step.before).await?;
             let plan = run.interruptible(Plan::make(server, inputs, &step.options, &run.reporter)).await?;

@@ -42,6 +42,7 @@ fn a_feed_replaces_all_its_tables_or_none() {
     assert_eq!(contents(), "1|10|10|NULL");
 
     save_feed(&db, feed("trip\n20\n"));
+    db.pghaul("run job.toml --json --dry-run").run().succeeds().counts("rows_deleted", 3);
     db.pghaul("run job.toml --json").run().succeeds().counts("rows_inserted", 3).counts("rows_deleted", 3);
     assert_eq!(contents(), "2|20|20|10");
 

@@ -14,6 +14,7 @@ use crate::load::{Run, journaled};
 use crate::model::{Error, ErrorKind, Result, counted};
 use crate::pg::connect::{Server, Session, Setup};
 use crate::pipeline::lock;
+use crate::plan::cores;
 
 /// A short lock timeout lets the queries that queue behind ours through, and then we ask again.
 const LOCK_PATIENCE: Duration = Duration::from_secs(600);
@@ -21,8 +22,6 @@ const LOCK_PATIENCE_AFTER_SIGNAL: Duration = Duration::from_secs(20);
 const LOCK_PAUSE: Duration = Duration::from_millis(250);
 const PROGRESS_PERIOD: Duration = Duration::from_millis(500);
 const KEYS_SHOWN: usize = 10;
-/// The server's default. More made no build faster.
-const BUILD_MEMORY_KB: i32 = 64 << 10;
 
 pub struct Restorer<'a> {
     run: &'a Run,
@@ -263,9 +262,13 @@ impl<'a> Restorer<'a> {
                         return Ok(());
                     }
                 }
-                // Builds that run at once take the processes that the jobs allow between them.
-                let workers = i32::try_from((self.jobs / builders).saturating_sub(1)).ok();
-                let settings = [(&BUILD_MEMORY_KB as _, Type::INT4), (&workers as _, Type::INT4)];
+                // On this machine, more processes than cores only get in each other's way.
+                let workers =
+                    i32::try_from(cores().div_ceil(builders) - 1).ok().filter(|_| self.server.is_local());
+                let table = step.creates.as_ref().map(|created| &created.table);
+                let is_btree = step.is_build && step.sql.contains(" USING btree (");
+                let settings =
+                    [(&table as _, Type::TEXT), (&workers as _, Type::INT4), (&is_btree as _, Type::BOOL)];
                 session.execute_typed(include_str!("../../../sql/rebuild/settings.sql"), &settings).await?;
                 Ok(session.batch_execute(&step.sql).await?)
             }
