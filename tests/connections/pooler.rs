@@ -59,3 +59,19 @@ async fn a_statement_is_cancelled_through_the_pooler() {
     session.abort().await;
     db.wait_until(&format!("not {sleeps}"));
 }
+
+#[test]
+fn a_sync_gets_through_a_pool_of_one() {
+    let db = Db::new();
+    db.exec("create table t (id int primary key, v text); insert into t select generate_series(1, 1000), 'old-value'");
+    let rows: String = (2..=1000).map(|id| format!("{id},old-value\n")).collect();
+    db.file("t.csv", format!("id,v\n{rows}5,new\n1001,new\n"));
+    let bouncer = Bouncer::start(&db, "default_pool_size = 1");
+    let load = |flags: &str| {
+        let command = format!("load t.csv -t t -j 4 -v --json {flags}");
+        db.pghaul(&command).env("PGPORT", bouncer.port.to_string()).run().succeeds()
+    };
+    load("--mode sync").says("compared hashes").counts("rows_deleted", 1).counts("rows_updated", 1);
+    load("--mode upsert --commit-every 400").counts("rows_updated", 2);
+    assert_eq!(db.rows("select id from t where v = 'new' order by 1"), ["5", "1001"]);
+}
