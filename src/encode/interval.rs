@@ -74,9 +74,7 @@ impl Interval {
         let span = match text {
             _ if text.len() > MAX_LENGTH => return Err(Declined::Unsure),
             [b'P', fields @ ..] => parse_iso(Scanner(fields)).ok_or(Declined::Unsure)?,
-            _ => self
-                .parse_words(Scanner(trim(text)))
-                .ok_or_else(|| datetime::unknown_spelling(text, "is not an interval"))?,
+            _ => self.parse_words(Scanner(trim(text))).ok_or_else(|| unknown_spelling(text))?,
         };
         let Span { months, days, micros, .. } = span;
         let (months, days, micros) = match self.smallest {
@@ -132,6 +130,16 @@ impl Interval {
         let whole = sixtieths(&mut scanner)?;
         let micros = Some(clock::fraction(&mut scanner, MAX_FRACTION_DIGITS)?);
         span.plus(Count { whole, micros, ..hours }, Unit::Second).filter(|_| scanner.is_done())
+    }
+}
+
+/// Some versions read a lone point as zero.
+#[cold]
+fn unknown_spelling(text: &[u8]) -> Declined {
+    if text.contains(&b'.') {
+        Declined::Unsure
+    } else {
+        datetime::unknown_spelling(text, "is not an interval")
     }
 }
 

@@ -55,13 +55,15 @@ impl Numeric {
     pub fn encode_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
         const TO_EIGHT_PLACES: [u64; 9] =
             [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
-        let short = TO_EIGHT_PLACES.get(usize::from(scale)).and_then(|factor| {
-            let all = unscaled.unsigned_abs().checked_mul(*factor).filter(|all| *all < 10u64.pow(16))?;
-            let pair = |eight: u64| (eight / 10_000) << 16 | (eight % 10_000);
-            let groups = pair(all / 100_000_000) << 32 | pair(all % 100_000_000);
-            self.put_short(unscaled < 0, groups, scale.into(), out)
-        });
-        short.map_or_else(|| self.encode_any_scaled(unscaled, scale, out), Ok)
+        let pair = |eight: u32| u64::from((eight / 10_000) << 16 | (eight % 10_000));
+        if let Some(&factor) = TO_EIGHT_PLACES.get(usize::from(scale))
+            && let Some(all @ ..10_000_000_000_000_000) = unscaled.unsigned_abs().checked_mul(factor)
+            && let groups = pair((all / 100_000_000) as u32) << 32 | pair((all % 100_000_000) as u32)
+            && self.put_short(unscaled < 0, groups, scale.into(), out).is_some()
+        {
+            return Ok(());
+        }
+        self.encode_any_scaled(unscaled, scale, out)
     }
 
     #[inline(never)]

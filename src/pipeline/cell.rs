@@ -98,6 +98,12 @@ impl ColumnCodec {
         }
         match value {
             Value::Bytes(bytes) => self.write_bytes(bytes, input, out),
+            // Arrow writes a duration as a bare count of some unit, which the server would take for seconds.
+            Value::Integer(_) if matches!(kind, ColumnType::Interval { .. }) => {
+                Err(self.bad_row(Error::bad_data(format!("{} has no unit", quote_value(text))).with_hint(
+                    "give it one with --expr, such as \"wait=(wait || ' microseconds')::interval\"",
+                )))
+            }
             Value::Json(json) if is_json(kind) => self.write(json, None, out),
             _ if self.is_json_array(text) => self.write_json_array(text, input, out),
             _ if kind.is_integer() && self.is_tolerant => self.write(

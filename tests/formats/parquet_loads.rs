@@ -41,6 +41,16 @@ fn a_bad_value_is_named_by_its_row() {
 }
 
 #[test]
+fn a_duration_needs_its_unit() {
+    let db = Db::new();
+    db.exec("create table t (wait interval)");
+    db.file("t.parquet", file("required int64 wait;", [[numbers([1_500_000])]]));
+    db.pghaul("load t.parquet -t t").run().exits(3).says("has no unit");
+    db.pghaul("load t.parquet -t t --expr \"wait=(wait || ' microseconds')::interval\"").run().succeeds();
+    assert_eq!(db.rows("table t"), ["00:00:01.5"]);
+}
+
+#[test]
 fn a_file_without_rows_loads_nothing() {
     let db = Db::new();
     db.file("t.parquet", counting(&[]));

@@ -157,13 +157,24 @@ fn create_takes_the_types_of_the_file() {
 fn decimals_of_any_size_agree_with_the_server() {
     let db = Db::new();
     let mut rng = fastrand::Rng::with_seed(1);
+    let shortest = |n: &i64| n.to_be_bytes()[((n ^ n >> 63).leading_zeros() as usize - 1) / 8..].to_vec();
     for scale in [0, 2, 5, 8, 13] {
         let unscaled: Vec<i64> = (0..300)
             .map(|_| rng.i64(-999_999..999_999) / 10i64.pow(rng.u32(..7)) * 10i64.pow(rng.u32(..12)))
             .collect();
         let decimal = format!("(DECIMAL(18,{scale}))");
-        let fields = format!("required int64 n; required int64 a {decimal}; required int64 b {decimal};");
-        db.file("t.parquet", file(&fields, [[(); 3].map(|()| numbers(unscaled.clone()))]));
+        let fields = format!("required int64 n; required int64 a {decimal}; required binary b {decimal};");
+        db.file(
+            "t.parquet",
+            file(
+                &fields,
+                [[
+                    numbers(unscaled.clone()),
+                    numbers(unscaled.clone()),
+                    bytes(unscaled.iter().map(shortest)),
+                ]],
+            ),
+        );
         db.exec("drop table if exists t; create table t (n bigint, a numeric, b numeric(30,3))");
         db.pghaul("load t.parquet -t t").run().succeeds();
         let exact = format!("(n || 'e-{scale}')::numeric");

@@ -171,7 +171,7 @@ pub fn interval(rng: &mut Rng) -> String {
         0 => {
             return pick(
                 rng,
-                "1-2|1 2:03:04|@ 1 day ago|infinity|NA||P|PT|1 day 1 day|1:30|1:30.5|5 ms|1 h 2 y",
+                "1-2|1 2:03:04|@ 1 day ago|infinity|NA||.|P|PT|1 day 1 day|1:30|1:30.5|5 ms|1 h 2 y",
             )
             .into();
         }

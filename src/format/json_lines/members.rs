@@ -87,6 +87,12 @@ pub fn syntax_error(text: &[u8]) -> Error {
     const RESHAPE: &str = "JSON Lines has one whole object on each line; jq -c '.[]' makes that of an array, \
                            and jq -c . of objects that span lines";
     let error = match serde_json::from_slice::<serde::de::IgnoredAny>(text) {
+        _ if text.windows(3).any(|bytes| bytes == b"}\r{") => {
+            Error::bad_data("the lines end in a lone carriage return")
+                .with_hint("pipe it in: tr '\\r' '\\n' < FILE | pghaul load - --format jsonl ...")
+        }
+        _ if matches!(text, [b'#' | b'/' | b'`', ..]) => Error::bad_data("the line is not a JSON object")
+            .with_hint("to skip such lines, pass --comment PREFIX"),
         _ if !text.starts_with(b"{") => Error::bad_data("the line is not a JSON object").with_hint(RESHAPE),
         Ok(_) => Error::bad_data("a key has an escape that PostgreSQL can't store"),
         Err(cause) if cause.is_eof() => {

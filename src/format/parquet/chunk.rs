@@ -70,7 +70,11 @@ impl Record for Row<'_> {
 
     #[inline(always)]
     fn typed(&self, field: usize, _for_json: bool) -> Option<Value<'_>> {
-        match self.batch.fields.get(field)?.get(self.index) {
+        let array = self.batch.fields.get(field)?;
+        if matches!(&array.data, Data::Leaf(leaf) if leaf.kind.is_text()) {
+            return None;
+        }
+        match array.get(self.index) {
             Element::Typed(value) => Some(value),
             Element::Null | Element::Text(_) => None,
         }

@@ -125,7 +125,14 @@ fn exact_micros(count: i64, unit_nanos: i64) -> Option<i64> {
 fn small_decimal(bytes: &[u8]) -> Option<i64> {
     let sign = i64::from(*bytes.first()? as i8) >> 7;
     let Some((high, low)) = bytes.split_last_chunk() else {
-        return Some(bytes.iter().fold(sign, |value, &byte| value << 8 | i64::from(byte)));
+        let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) else {
+            return Some(bytes.iter().fold(sign, |value, &byte| value << 8 | i64::from(byte)));
+        };
+        // The two halves overlap, and agree where they do.
+        return Some(
+            i64::from(i32::from_be_bytes(*first)) << (8 * (bytes.len() - 4))
+                | i64::from(u32::from_be_bytes(*last)),
+        );
     };
     let value = i64::from_be_bytes(*low);
     (value >> 63 == sign && high.iter().all(|&byte| byte == sign as u8)).then_some(value)
