@@ -26,12 +26,19 @@ impl Proofs {
         kind.is_number() || kind.is_date()
     }
 
+    /// A plain integer or an ISO date, which says nothing about how other values are written.
+    pub fn is_beside_the_point(kind: &ColumnType, text: &[u8]) -> bool {
+        if kind.is_date() {
+            text.get(4) == Some(&b'-') && text.iter().take(4).all(u8::is_ascii_digit)
+        } else {
+            kind.is_integer() && !text.iter().any(|byte| matches!(byte, b'.' | b','))
+        }
+    }
+
     /// Breaks once no further value can change the reading.
     pub fn observe(&mut self, kind: &ColumnType, text: &[u8], line: u64) -> ControlFlow<()> {
         if kind.is_date() {
-            let is_iso = text.get(4) == Some(&b'-') && text.iter().take(4).all(u8::is_ascii_digit);
-            if !is_iso
-                && self.order.is_none()
+            if self.order.is_none()
                 && let DateText::NeedsOrder(date) = dates::classify(trimmed(text))
             {
                 self.order = date.proof().map(|order| (order, line));

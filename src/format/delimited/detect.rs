@@ -10,6 +10,8 @@ use crate::format::{Evidence, Header, MAX_FIELDS, name_key};
 use crate::model::{Column, Error, Result, counted, quote_value};
 use crate::options::{Format, ReadingOptions};
 
+/// Enough to get past any title block and still see rows of data.
+const PREVIEW_LINES: usize = 40;
 const USUAL_DELIMITERS: [u8; 4] = *b",\t;|";
 
 pub struct Detected {
@@ -36,7 +38,12 @@ pub fn detect(
         (detector.start, is_fixed) = ((next, window.line + 1), true);
     }
     let expects_header = options.header || !(options.no_header || format == Format::Text);
-    let mut preview = detector.preview(dialect);
+    // Two lines settle a clean file, which counts where there are thousands of them.
+    let mut preview = detector.preview_of(dialect, 2);
+    let is_all_known = |line: &Line| detector.known_names(line) == line.cells.len();
+    if !(expects_header && preview.starts_plainly() && preview.lines.first().is_some_and(is_all_known)) {
+        preview = detector.preview(preview.dialect);
+    }
     if preview.lines.is_empty() && !window.is_at_end {
         return Ok(None);
     }
@@ -83,7 +90,18 @@ impl<'a> Detector<'a> {
     }
 
     fn preview(&self, dialect: Dialect) -> Preview {
-        Preview::read(self.window.unread(), self.window.is_at_end, self.start, dialect, !self.options.strict)
+        self.preview_of(dialect, PREVIEW_LINES)
+    }
+
+    fn preview_of(&self, dialect: Dialect, lines: usize) -> Preview {
+        Preview::read(
+            self.window.unread(),
+            self.window.is_at_end,
+            self.start,
+            dialect,
+            !self.options.strict,
+            lines,
+        )
     }
 
     fn known_names(&self, line: &Line) -> usize {

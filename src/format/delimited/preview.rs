@@ -6,8 +6,6 @@ use super::scan::{Scanner, Span, SpanKind};
 use crate::format::Record;
 use crate::model::Cell;
 
-/// Enough to get past any title block and still see rows of data.
-const PREVIEW_LINES: usize = 40;
 /// A cell this long is no name, and its start says all that detection asks of a value.
 const PREVIEW_CELL_BYTES: usize = 1024;
 
@@ -33,12 +31,13 @@ impl Preview {
         start: (usize, u64),
         dialect: Dialect,
         skips_empty: bool,
+        most_lines: usize,
     ) -> Self {
         let (offset, mut number) = start;
         let data = data.get(offset..).unwrap_or_default();
         let mut scanner = Scanner::new(data, &dialect, is_complete);
         let (mut lines, mut scratch) = (Vec::new(), Vec::new());
-        while lines.len() < PREVIEW_LINES
+        while lines.len() < most_lines
             && let Some((span, bounds)) = scanner.next_fields()
         {
             let row = Row::new(data, span, bounds, &dialect, number);
@@ -80,6 +79,11 @@ impl Preview {
             .map(|line| (count(line.cells.len()), line.cells.len()))
             .max()
             .map_or((0, 0), |(lines, width)| (width, lines))
+    }
+
+    /// A first line without spaces after its delimiters, and a second as wide.
+    pub fn starts_plainly(&self) -> bool {
+        matches!(self.lines.as_slice(), [first, second, ..] if first.unpadded_fields > 0 && first.cells.len() == second.cells.len())
     }
 
     pub fn may_be_padded(&self) -> bool {
