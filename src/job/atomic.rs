@@ -76,7 +76,7 @@ async fn write(
     begun: &mut Vec<Begun>,
 ) -> Result<()> {
     let transaction = transaction_id(session).await?;
-    let run_sql = async |statements: &[String]| {
+    let run_sql = async |statements: &[super::Statement]| {
         for sql in statements {
             execute_sql(session, sql).await?;
             if transaction_id(session).await? != transaction {

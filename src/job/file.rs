@@ -22,16 +22,22 @@ pub struct Job {
     pub connection: ConnectOptions,
     pub is_atomic: bool,
     pub is_dry_run: bool,
-    pub before: Vec<String>,
-    pub after: Vec<String>,
+    pub before: Vec<Statement>,
+    pub after: Vec<Statement>,
     pub steps: Vec<Step>,
+}
+
+pub struct Statement {
+    pub sql: String,
+    /// For messages: without the variables' values, which may be secret.
+    pub written: String,
 }
 
 pub struct Step {
     pub inputs: Vec<Origin>,
     pub options: LoadOptions,
-    pub before: Vec<String>,
-    pub after: Vec<String>,
+    pub before: Vec<Statement>,
+    pub after: Vec<Statement>,
     place: Place,
 }
 
@@ -64,7 +70,17 @@ struct Document {
 struct Entry {
     flag: String,
     values: Vec<String>,
+    /// The same, before variables were put in.
+    written: Vec<String>,
     place: Place,
+}
+
+impl Entry {
+    fn statements(&self) -> Vec<Statement> {
+        let statement =
+            |(sql, written): (&String, &String)| Statement { sql: sql.clone(), written: written.clone() };
+        self.values.iter().zip(&self.written).map(statement).collect()
+    }
 }
 
 struct Source<'a> {
@@ -93,7 +109,8 @@ impl Job {
         let source = Source { name, text, folder: path.parent().unwrap_or(Path::new("")) };
         // The parser's full message quotes the line, which may hold a password.
         let document: Document = toml::from_str(text).map_err(|cause| {
-            Error::refused(cause.message()).at(source.place(cause.span().unwrap_or_default().start))
+            Error::refused(without_strings(cause.message()))
+                .at(source.place(cause.span().unwrap_or_default().start))
         })?;
         if document.load.is_empty() {
             return Err(Error::refused("the job has no [[load]]").at(source.name.whole()));
@@ -110,7 +127,9 @@ impl Job {
         options_from::<LoadOptions>(&defaults, &STEP_KEYS, &["--table="])?;
         let steps = document.load.iter().map(|keys| source.step(keys, &defaults, is_dry_run));
         let sql = |flag: &str, value: &Option<Spanned<Value>>| match value {
-            Some(value) => source.entry(flag, value.span().start, value.get_ref()).map(|entry| entry.values),
+            Some(value) => {
+                source.entry(flag, value.span().start, value.get_ref()).map(|entry| entry.statements())
+            }
             None => Ok(Vec::new()),
         };
         Ok(Self {
@@ -135,25 +154,44 @@ impl Source<'_> {
 
     fn entry(&self, key: &str, offset: usize, value: &Value) -> Result<Entry> {
         let (flag, place) = (key.replace('_', "-"), self.place(offset));
-        let scalar = |value: &Value| match value {
-            Value::String(text) => {
-                expand(text, SQL_KEYS.contains(&flag.as_str()), &|name| std::env::var(name).ok())
-            }
+        let scalar = |item: &Value| match item {
+            Value::String(text) => Ok(text.clone()),
             Value::Array(_) | Value::Table(_) => {
                 Err(format!("{key} can't hold a list or a table inside another"))
+            }
+            // TOML would turn 1.10 into 1.1.
+            Value::Float(_) if !value.is_float() => {
+                Err(format!("write the decimal numbers of {key} in quotes"))
             }
             Value::Datetime(date) => Ok(date.to_string()),
             other => Ok(other.to_string()),
         };
-        let values = match value {
+        let written: Result<Vec<String>, String> = match value {
             Value::Array(items) => items.iter().map(scalar).collect(),
             Value::Table(pairs) => {
                 pairs.iter().map(|(column, value)| Ok(format!("{column}={}", scalar(value)?))).collect()
             }
             one => scalar(one).map(|text| vec![text]),
         };
-        let values = values.map_err(|why| Error::refused(why).at(place.clone()))?;
-        Ok(Entry { flag, values, place })
+        let refuse = |why: String| Error::refused(why).at(place.clone());
+        let written = written.map_err(refuse)?;
+        let expanded = written
+            .iter()
+            .map(|text| expand(text, SQL_KEYS.contains(&flag.as_str()), &|name| std::env::var(name).ok()));
+        let values = expanded.collect::<Result<_, _>>().map_err(refuse)?;
+        Ok(Entry { flag, values, written, place })
+    }
+
+    /// Relative to the job file, whose folder's name is no pattern.
+    fn origin(&self, input: &str) -> Origin {
+        let path = self.folder.join(input);
+        match self.folder.to_str() {
+            _ if input == "-" || input.contains("://") => Origin::new(input),
+            Some(folder) if !path.exists() => {
+                Origin::new(Path::new(&glob::Pattern::escape(folder)).join(input))
+            }
+            _ => Origin::new(path),
+        }
     }
 
     fn step(&self, keys: &Spanned<Keys>, defaults: &[Entry], is_dry_run: bool) -> Result<Step> {
@@ -161,26 +199,24 @@ impl Source<'_> {
         let inherited = defaults.iter().filter(|default| entries.iter().all(|own| own.flag != default.flag));
         entries.extend(inherited.cloned().collect::<Vec<_>>());
         let mut options: LoadOptions = options_from(&entries, &STEP_KEYS, &["--table="])?;
-        let values = |flag: &str| {
-            entries.iter().filter(|entry| entry.flag == flag).flat_map(|entry| entry.values.clone()).collect()
-        };
-        let inputs: Vec<String> = values("input");
+        let entry = |flag: &str| entries.iter().find(|entry| entry.flag == flag);
+        let inputs: Vec<Origin> =
+            entry("input").iter().flat_map(|entry| &entry.values).map(|input| self.origin(input)).collect();
         if inputs.is_empty() || options.table.is_empty() {
             return Err(Error::refused("each [[load]] needs an input and a table").at(place));
         }
         options.dry_run = is_dry_run;
         options.rejects.reject_file = options.rejects.reject_file.map(|path| self.folder.join(path));
-        let origin = |input: &String| match input == "-" || input.contains("://") {
-            true => Origin::new(input),
-            false => Origin::new(self.folder.join(input)),
-        };
-        Ok(Step {
-            inputs: inputs.iter().map(origin).collect(),
-            options,
-            before: values("before"),
-            after: values("after"),
-            place,
-        })
+        let sql = |flag: &str| entry(flag).map(Entry::statements).unwrap_or_default();
+        Ok(Step { inputs, options, before: sql("before"), after: sql("after"), place })
+    }
+}
+
+/// The parser quotes a string that it didn't expect, which may hold a password.
+fn without_strings(message: &str) -> String {
+    match (message.split_once('"'), message.rsplit_once('"')) {
+        (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
+        _ => message.to_owned(),
     }
 }
 
@@ -201,7 +237,7 @@ fn options_from<T: Args + FromArgMatches>(
             Error::refused(usage.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         })
     };
-    for Entry { flag, values, place } in
+    for Entry { flag, values, place, .. } in
         entries.iter().filter(|entry| !other_keys.contains(&entry.flag.as_str()))
     {
         let refuse = |message: String| Error::refused(message).at(place.clone());

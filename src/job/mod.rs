@@ -5,13 +5,14 @@ mod file;
 mod order;
 mod variables;
 
+use std::cell::Cell;
 use std::time::Instant;
 
 pub use file::Job;
-use file::Step;
+use file::{Statement, Step};
 
 use crate::load::{self, Failure, Observer, Run, Summary};
-use crate::model::{Error, ErrorKind, Result, counted};
+use crate::model::{Error, ErrorKind, Result, counted, quote_value};
 use crate::pg::connect::{Server, Session};
 use crate::plan::{self, Plan};
 use crate::unpack::Input;
@@ -72,10 +73,11 @@ async fn in_turn(
     loads: &mut Vec<Summary>,
     aftermath: &mut Option<String>,
 ) -> Result<()> {
-    let run_sql = async |statements: &[String]| {
+    let has_run_sql = Cell::new(false);
+    let run_sql = async |statements: &[Statement]| {
         for sql in statements {
             if job.is_dry_run {
-                observer.reporter.notice(format!("would run: {sql}"));
+                observer.reporter.notice(format!("would run: {}", sql.written));
                 continue;
             }
             // Outside a transaction, so that VACUUM works. It may change settings, so the connection isn't reused.
@@ -83,51 +85,56 @@ async fn in_turn(
             let done = observer.interruptible(execute_sql(&session, sql)).await;
             session.abort().await;
             done?;
+            has_run_sql.set(true);
         }
         Ok::<(), Error>(())
     };
-    run_sql(&job.before).await?;
-    let ordered = observer.interruptible(async {
-        let session = server.session().await?;
-        order::parents_first(&session, tasks).await
-    });
-    let (tasks, _) = ordered.await?;
-
-    let total = counted(tasks.len() as u64, "load");
-    for (finished, Task { step, inputs }) in tasks.into_iter().enumerate() {
-        let mut run = Run::new(&step.options, observer.clone());
-        run.is_in_atomic_job = job.is_atomic;
-        let loaded = async {
-            run_sql(&step.before).await?;
-            let plan = run.interruptible(Plan::make(server, inputs, &step.options, &run.reporter)).await?;
-            load::execute(&run, server, &plan).await?;
-            run_sql(&step.after).await
-        };
-        match run.outcome(loaded.await) {
-            Ok(summary) => loads.push(summary),
-            Err(Failure { mut error, summary, aftermath: own }) => {
-                let is_first = finished == 0 || job.is_dry_run;
-                *aftermath = Some(match is_first {
-                    true => format!("{}: {own}", summary.table),
-                    false => format!("{finished} of {total} stay committed; {}: {own}", summary.table),
-                });
-                if !is_first && matches!(error.kind(), ErrorKind::Refused | ErrorKind::NoConnection) {
-                    // Those kinds promise that nothing was written.
-                    error = error.with_kind(ErrorKind::Server);
+    let (total, mut finished) = (counted(tasks.len() as u64, "load"), 0);
+    let steps = async {
+        run_sql(&job.before).await?;
+        let ordered = observer.interruptible(async {
+            let session = server.session().await?;
+            order::parents_first(&session, tasks).await
+        });
+        for Task { step, inputs } in ordered.await?.0 {
+            let mut run = Run::new(&step.options, observer.clone());
+            run.is_in_atomic_job = job.is_atomic;
+            let loaded = async {
+                run_sql(&step.before).await?;
+                let plan =
+                    run.interruptible(Plan::make(server, inputs, &step.options, &run.reporter)).await?;
+                load::execute(&run, server, &plan).await?;
+                run_sql(&step.after).await
+            };
+            match run.outcome(loaded.await) {
+                Ok(summary) => loads.push(summary),
+                Err(Failure { error, summary, aftermath: own }) => {
+                    *aftermath = Some(format!("{}: {own}", summary.table));
+                    loads.push(*summary);
+                    return Err(error);
                 }
-                loads.push(*summary);
-                return Err(error);
             }
+            finished += u64::from(!job.is_dry_run);
         }
-    }
-    *aftermath = Some("all loads stay committed".to_owned());
-    run_sql(&job.after).await
+        run_sql(&job.after).await
+    };
+    let Err(error) = steps.await else { return Ok(()) };
+    let committed = match (finished, has_run_sql.get()) {
+        (0, false) => return Err(error),
+        (0, true) => "the SQL that has run stays committed".to_owned(),
+        (_, false) => format!("{finished} of {total} stay committed"),
+        (_, true) => format!("{finished} of {total} stay committed, and so does the SQL that has run"),
+    };
+    *aftermath = Some([committed].into_iter().chain(aftermath.take()).collect::<Vec<_>>().join("; "));
+    // Those kinds promise that nothing was written.
+    let is_misleading = matches!(error.kind(), ErrorKind::Refused | ErrorKind::NoConnection);
+    Err(if is_misleading { error.with_kind(ErrorKind::Server) } else { error })
 }
 
-async fn execute_sql(session: &Session, sql: &str) -> Result<()> {
-    session.batch_execute(sql).await.map_err(|cause| {
+async fn execute_sql(session: &Session, statement: &Statement) -> Result<()> {
+    session.batch_execute(&statement.sql).await.map_err(|cause| {
         let error = Error::from(cause);
-        let hint = format!("that is from the job's SQL {}", crate::model::quote_value(sql));
+        let hint = format!("that is from the job's SQL {}", quote_value(&statement.written));
         if error.hint().is_none() { error.with_hint(hint) } else { error }
     })
 }

@@ -54,6 +54,16 @@ fn a_failure_stops_the_job_and_undoes_it_only_if_it_is_atomic() {
 }
 
 #[test]
+fn sql_that_has_run_is_owned_up_to_without_its_variables() {
+    let db = transit("before = [\"insert into log values ('${WHO}')\"]", "");
+    run(&db, "--dry-run").succeeds().says("('${WHO}')").never_says("s me");
+    db.file("job/routes.csv", "nothing,known\n");
+    run(&db, "").exits(3).says("the SQL that has run stays committed");
+    let db = transit("before = \"select 1 / 0, '${WHO}'\"", "");
+    run(&db, "").exits(3).says("division by zero").never_says("s me");
+}
+
+#[test]
 fn an_atomic_job_loads_tables_that_refer_to_each_other_in_a_circle() {
     let db = transit("atomic = true", "");
     db.exec("alter table routes add first_stop int default 10 references stops deferrable; alter table stops alter constraint stops_route_fkey deferrable");
@@ -70,6 +80,8 @@ fn a_mistake_in_the_file_is_refused_with_its_line() {
         ("", "strict = 'yes'", "line 4: strict is true or false"),
         ("", "comment = '${UNSET}'", "line 4: the variable UNSET is not set"),
         ("", "where = 'name = ${WHO}'", "line 4: the value of WHO is not one word"),
+        ("connection = 'postgres://u:hunter2@x/db'", "", "line 1: invalid type"),
+        ("", "set = { name = 1.10 }", "line 4: write the decimal numbers of set in quotes"),
         ("atomic = true", "once = true", "line 5: once needs transactions of its own"),
         ("[connection]\ndbname = 'postgres://u:hunter2@x/db", "", "line 2"),
     ] {
