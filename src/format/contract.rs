@@ -95,6 +95,11 @@ pub trait Record {
     /// Quoted text is never a NULL marker in a text column.
     fn is_quoted(&self, field: usize) -> bool;
 
+    /// The format is the one that spreadsheets save where the decimal mark is a comma.
+    fn suggests_decimal_comma(&self) -> bool {
+        false
+    }
+
     /// Appends the record as a reject file holds it, with a line end.
     fn write_original(&self, out: &mut Vec<u8>);
 }

@@ -15,6 +15,8 @@ pub enum DateText<'a> {
     NeedsOrder(YearLast<'a>),
     /// A short year, or another spelling that only a format can settle.
     NeedsFormat,
+    /// It has numbers that the server might try to read, but no order makes a date of them.
+    Junk,
 }
 
 /// `14/03/1990 10:00`
@@ -59,22 +61,60 @@ pub fn classify(text: &str) -> DateText<'_> {
     });
     let numbers =
         date_words.flat_map(|word| word.split(|c: char| !c.is_ascii_digit())).filter(|run| !run.is_empty());
-    let lengths: Vec<usize> = numbers.take(3).map(str::len).collect();
-    let has_month_name = || {
-        let mut words = text.split(|c: char| !c.is_ascii_alphabetic()).filter_map(|word| word.get(..3));
-        words.any(|start| MONTHS.iter().any(|month| start.eq_ignore_ascii_case(month)))
+    let numbers: Vec<&str> = numbers.take(3).collect();
+    let lengths: Vec<usize> = numbers.iter().map(|number| number.len()).collect();
+    let is_within =
+        |number: &&&str, most: u16| number.parse().is_ok_and(|number: u16| (1..=most).contains(&number));
+    let has_day_and_month = || {
+        let days = numbers.iter().filter(|number| is_within(number, 31)).count();
+        if has_month_name(text) {
+            days > 0
+        } else {
+            days > 1 && numbers.iter().any(|number| is_within(&number, 12))
+        }
     };
+    let first_word = text.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
     match lengths.as_slice() {
         // 010203 is yymmdd to the server, but as likely ddmmyy to its author.
         [6, ..] if !text.contains(['-', '/']) => DateText::NeedsFormat,
-        [] | [(3..), ..] => DateText::Plain,
-        [_, (3..), ..] if has_month_name() => DateText::Plain,
-        [_, _] if !has_month_name() => DateText::Plain,
-        [_] => DateText::Plain,
-        _ => DateText::NeedsFormat,
+        [] | [_] | [(3..), ..] => DateText::Plain,
+        [_, (3..), ..] if has_month_name(text) => DateText::Plain,
+        [_, _] if !has_month_name(text) => DateText::Plain,
+        _ if has_day_and_month()
+            && (first_word.is_empty()
+                || starts_like(first_word, &MONTHS)
+                || starts_like(first_word, &WEEKDAYS)) =>
+        {
+            DateText::NeedsFormat
+        }
+        _ => DateText::Junk,
     }
 }
 
+fn starts_like(word: &str, names: &[&str]) -> bool {
+    word.get(..3).is_some_and(|start| names.iter().any(|name| start.eq_ignore_ascii_case(name)))
+}
+
+fn has_month_name(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphabetic()).any(|word| starts_like(word, &MONTHS))
+}
+
+/// Two formats that `text` may be in, for a hint.
+pub fn likely_formats(text: &str) -> String {
+    let separator =
+        text.chars().find(|c| matches!(c, '/' | '.' | '-' | ' ')).map(String::from).unwrap_or_default();
+    let month = if has_month_name(text) { "%b" } else { "%m" };
+    let year =
+        if text.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() == 4) { "%Y" } else { "%y" };
+    format!("'{}' or '{}'", ["%d", month, year].join(&separator), [month, "%d", year].join(&separator))
+}
+
+pub fn is_year_day_month(format: &str) -> bool {
+    format.starts_with("%Y")
+        && matches!((format.find("%d"), format.find("%m")), (Some(day), Some(month)) if day < month)
+}
+
+const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 

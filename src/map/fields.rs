@@ -9,6 +9,24 @@ use crate::format::{Header, name_key};
 use crate::model::{Column, Error, Result, nearest, quote_value, shell_word};
 use crate::pg::name::MAX_NAME_BYTES;
 
+/// Unquoted, these give a value of the session's, with no error to show that a field was meant.
+const VALUE_KEYWORDS: [&str; 12] = [
+    "user",
+    "current_user",
+    "session_user",
+    "system_user",
+    "current_role",
+    "current_catalog",
+    "current_schema",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "localtime",
+    "localtimestamp",
+];
+/// Every table has these already.
+const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
+
 /// A value that the client sends with each row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
@@ -40,14 +58,24 @@ impl Mapping {
         }
         let fields = Fields { names: &header.names, sql_names: sql_names(&header.names) };
         let mut is_used = vec![false; header.names.len()];
-        let ignored: HashSet<String> = shape.ignored.iter().map(|name| name_key(name)).collect();
-        for (field, name) in header.names.iter().enumerate() {
-            is_used[field] =
-                ignored.contains(&name_key(name)) || ignored.contains(&name_key(&fields.sql_names[field]));
+        let mut mapping = Self { filter: shape.filter.clone(), ..Self::default() };
+        for ignored in &shape.ignored {
+            let Some(found) = fields
+                .find(ignored)
+                .or_else(|| header.names.iter().position(|name| name_key(name) == name_key(ignored)))
+            else {
+                mapping.notices.push(format!(
+                    "--ignore names field {}, which the input doesn't have",
+                    quote_value(ignored)
+                ));
+                continue;
+            };
+            let is_twin = |name: &String| !name.is_empty() && name == ignored;
+            header.names.iter().zip(&mut is_used).for_each(|(name, is_used)| *is_used |= is_twin(name));
+            is_used[found] = true;
         }
         let sources = fields.sources(shape, &mut is_used)?;
 
-        let mut mapping = Self { filter: shape.filter.clone(), ..Self::default() };
         let mut unfilled = Vec::new();
         for ((column, fill), source) in shape.columns.iter().zip(sources) {
             match (fill, source) {
@@ -65,7 +93,7 @@ impl Mapping {
                 (_, None) => unfilled.push(column),
             }
         }
-        mapping.add_fields_for_sql(&fields, &mut is_used);
+        mapping.add_fields_for_sql(&fields, &mut is_used)?;
         mapping.add_null_markers(shape, &fields)?;
 
         let unused: Vec<usize> = (0..is_used.len()).filter(|field| !is_used[*field]).collect();
@@ -95,9 +123,17 @@ impl Mapping {
         self.slots.iter().any(|slot| slot.source == *source)
     }
 
-    fn add_fields_for_sql(&mut self, fields: &Fields, is_used: &mut [bool]) {
+    fn add_fields_for_sql(&mut self, fields: &Fields, is_used: &mut [bool]) -> Result<()> {
         let all_sql = self.expressions.iter().map(|(_, sql)| sql).chain(&self.filter);
-        let named: HashSet<String> = all_sql.flat_map(|sql| words(sql)).collect();
+        let named: HashSet<String> = all_sql.clone().flat_map(|sql| words(sql)).collect();
+        for keyword in VALUE_KEYWORDS.into_iter().filter(|keyword| named.contains(*keyword)) {
+            let is_bare_in =
+                |sql: &String| words(&sql.replace(&format!("\"{keyword}\""), "")).any(|word| word == keyword);
+            if fields.sql_names.iter().any(|name| name == keyword) && all_sql.clone().any(is_bare_in) {
+                return Err(Error::refused(format!("{keyword} is both a field and a keyword of SQL"))
+                    .with_hint(format!("for the field, write it in double quotes: \"{keyword}\"")));
+            }
+        }
         for (field, name) in fields.sql_names.iter().enumerate().filter(|(_, name)| named.contains(*name)) {
             is_used[field] = true;
             if !self.has_source(&Source::Field(field)) {
@@ -108,6 +144,7 @@ impl Mapping {
         if self.filter.is_some() {
             self.slots.iter_mut().for_each(|slot| slot.column.not_null = false);
         }
+        Ok(())
     }
 
     fn add_null_markers(&mut self, shape: &Shape, fields: &Fields) -> Result<()> {
@@ -301,7 +338,7 @@ impl Fields<'_> {
 pub fn sql_names(names: &[String]) -> Vec<String> {
     /// The server's 63 bytes, less room for a number that tells twins apart.
     const STEM_BYTES: usize = 57;
-    let mut taken = HashSet::new();
+    let mut taken: HashSet<String> = SYSTEM_COLUMNS.map(str::to_owned).into();
     let distinct = |(field, name): (usize, &String)| {
         let is_snake_case = name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
         let mut whole = if is_snake_case { name.clone() } else { name.to_snake_case() };

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::dates::{self, DateOrder, DateText};
 use super::numbers;
-use crate::model::{ColumnType, Error, Result, quote_value};
+use crate::model::{Column, ColumnType, Error, Result, quote_value};
 use crate::options::{DecimalMark, ReadingOptions};
 
 /// What the values of one column prove, each with the first line that does.
@@ -19,6 +19,9 @@ pub struct Proofs {
     comma: Option<u64>,
     /// A value such as 1.234, which loads as the server reads it unless a decimal comma is known.
     has_plain_point: bool,
+    /// The comma is sure enough to make such a value a thousand times what the server would read.
+    proves_thousands_points: bool,
+    is_point_in_doubt: bool,
 }
 
 impl Proofs {
@@ -35,8 +38,15 @@ impl Proofs {
         }
     }
 
-    /// Breaks once no further value can change the reading.
-    pub fn observe(&mut self, kind: &ColumnType, text: &[u8], line: u64) -> ControlFlow<()> {
+    /// Breaks once no further value can change the reading. `may_be_list`: nothing about the file
+    /// suggests decimal commas, so `1,2` may well be a stray list.
+    pub fn observe(
+        &mut self,
+        kind: &ColumnType,
+        text: &[u8],
+        line: u64,
+        may_be_list: bool,
+    ) -> ControlFlow<()> {
         if kind.is_date() {
             if self.order.is_none()
                 && let DateText::NeedsOrder(date) = dates::classify(trimmed(text))
@@ -44,9 +54,16 @@ impl Proofs {
                 self.order = date.proof().map(|order| (order, line));
             }
         } else if self.point.is_none() && text.iter().any(|byte| matches!(byte, b'.' | b',')) {
+            // A value that the column can't hold is a bad one, and proves nothing.
+            let is_whole = |plain: String| !numbers::without_zero_fraction(&plain).contains('.');
+            let fits = |mark| !kind.is_integer() || numbers::read(trimmed(text), mark).is_some_and(is_whole);
             match numbers::proof(trimmed(text)) {
+                Some(mark) if !fits(mark) => {}
                 Some(DecimalMark::Point) => self.point = Some(line),
-                Some(DecimalMark::Comma) => self.comma = self.comma.or(Some(line)),
+                Some(DecimalMark::Comma) => {
+                    self.comma = self.comma.or(Some(line));
+                    self.proves_thousands_points |= !may_be_list || text.contains(&b'.');
+                }
                 None => self.has_plain_point |= !text.contains(&b',') && !kind.is_integer(),
             }
         }
@@ -55,6 +72,15 @@ impl Proofs {
         } else {
             ControlFlow::Continue(())
         }
+    }
+
+    pub fn prove_point(&self) -> bool {
+        self.point.is_some()
+    }
+
+    /// From now on, 1.234 needs proof like 1,234.
+    pub fn doubt_point(&mut self) {
+        self.is_point_in_doubt = true;
     }
 
     pub fn prove_comma(&self) -> bool {
@@ -90,6 +116,8 @@ pub type Search<'a> = &'a dyn Fn() -> Result<Option<Proofs>>;
 
 pub struct Spelling {
     kind: ColumnType,
+    /// The server's parser skips a decimal comma in this type, and stores another amount.
+    misreads_comma: bool,
     is_tolerant: bool,
     date_formats: Vec<String>,
     decimal: Option<DecimalMark>,
@@ -101,20 +129,17 @@ pub struct Spelling {
 
 impl Spelling {
     /// `has_comma_columns`: the sample proves a decimal comma in some column of this input.
-    pub fn new(
-        kind: &ColumnType,
-        options: &ReadingOptions,
-        sampled: Proofs,
-        has_comma_columns: bool,
-    ) -> Self {
+    pub fn new(column: &Column, options: &ReadingOptions, sampled: Proofs, has_comma_columns: bool) -> Self {
+        let kind = &column.kind;
         let goes_first = match options.decimal {
             _ if kind.holds_dates() => !options.date_format.is_empty(),
             _ if !kind.is_number() || kind.is_integer() => false,
             Some(mark) => mark == DecimalMark::Comma,
-            None => has_comma_columns && sampled.point.is_none(),
+            None => (has_comma_columns || sampled.is_point_in_doubt) && sampled.point.is_none(),
         };
         Self {
             kind: kind.clone(),
+            misreads_comma: column.type_sql == "money" || matches!(kind, ColumnType::Interval { .. }),
             is_tolerant: !options.strict,
             date_formats: options.date_format.clone(),
             decimal: options.decimal,
@@ -132,7 +157,14 @@ impl Spelling {
 
     /// `takes_empty`: `""` is a value of the column's type.
     pub fn respell(&self, text: &[u8], takes_empty: bool, search: Search) -> Result<Respelled, Misspelled> {
-        if self.kind.is_text() || !self.kind.holds_dates() && !self.kind.is_number() && !text.is_empty() {
+        if self.misreads_comma && self.is_tolerant && self.has_decimal_comma(text) {
+            let message = format!("{} has a decimal comma, which the server may skip", quote_value(text));
+            let hint = "rewrite it with --expr, or pass --strict to leave it to the server";
+            return Err(Misspelled::Column(Error::bad_data(message).with_hint(hint)));
+        }
+        let is_plain_number = self.kind.is_number() && text.iter().all(u8::is_ascii_digit);
+        let has_one_spelling = is_plain_number || !self.kind.holds_dates() && !self.kind.is_number();
+        if self.kind.is_text() || has_one_spelling && !text.trim_ascii().is_empty() {
             return Ok(Respelled::Same);
         }
         let value = trimmed(text);
@@ -146,6 +178,18 @@ impl Spelling {
             self.nested_dates(value)?
         };
         Ok(respelled.map_or(Respelled::Same, Respelled::Text))
+    }
+
+    /// A comma between digits that can't be a thousands separator, or that the user says isn't one.
+    fn has_decimal_comma(&self, text: &[u8]) -> bool {
+        let digits_after = |at: usize| text[at + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let mut commas =
+            memchr::memchr_iter(b',', text).filter(|&at| text[..at].last().is_some_and(u8::is_ascii_digit));
+        commas.any(|at| match digits_after(at) {
+            0 => false,
+            3 => self.decimal == Some(DecimalMark::Comma),
+            _ => true,
+        })
     }
 
     fn search(&self, search: Search) -> Result<Option<&Proofs>, Misspelled> {
@@ -186,7 +230,10 @@ impl Spelling {
                 .with_hint("say which is the decimal mark with --decimal point or --decimal comma")
         };
         let has_loaded_points = |proofs: &Proofs| proofs.has_plain_point && !self.goes_first;
-        match proofs.map(|proofs| (proofs.point, proofs.comma, has_loaded_points(proofs))) {
+        let would_rescale = point.is_some() && !value.contains(',');
+        let is_unsure =
+            |proofs: &Proofs| has_loaded_points(proofs) || would_rescale && !proofs.proves_thousands_points;
+        match proofs.map(|proofs| (proofs.point, proofs.comma, is_unsure(proofs))) {
             Some((Some(line), ..)) if point.is_none() => Err(Misspelled::Value(problem(format!(
                 "is not a number with a decimal point, as on line {line}"
             )))),
@@ -212,23 +259,20 @@ impl Spelling {
         }
         let problem = |what: &str| Error::bad_data(format!("{} {what}", quote_value(value)));
         let ambiguous = |what: &str| {
-            let separator = value.chars().find(|c| matches!(c, '/' | '.' | '-')).unwrap_or('/').to_string();
-            let year = if matches!(dates::classify(value), DateText::NeedsOrder(_)) { "%Y" } else { "%y" };
-            let (day_first, month_first) =
-                (["%d", "%m", year].join(&separator), ["%m", "%d", year].join(&separator));
             let hint =
-                format!("say how dates are written, such as --date-format '{day_first}' or '{month_first}'");
+                format!("say how dates are written, such as --date-format {}", dates::likely_formats(value));
             Misspelled::Column(problem(what).with_hint(hint))
         };
         let date = match dates::classify(value) {
-            // Beside a format that starts with the year, an ISO date would be a second reading.
-            DateText::Plain if !self.date_formats.iter().any(|format| format.starts_with("%Y-%d")) => {
+            // Beside such a format, an ISO date would be a second reading.
+            DateText::Plain if !self.date_formats.iter().any(|format| dates::is_year_day_month(format)) => {
                 return Ok(None);
             }
             _ if !self.date_formats.is_empty() => {
                 return Err(Misspelled::Value(problem("doesn't match --date-format")));
             }
             DateText::NeedsOrder(date) => date,
+            DateText::Junk => return Err(Misspelled::Value(problem("is not a date"))),
             _ => return Err(ambiguous("is an ambiguous date")),
         };
         let (day_first, month_first) = (date.read(DateOrder::DayFirst), date.read(DateOrder::MonthFirst));
@@ -262,8 +306,7 @@ impl Spelling {
         let (mut respelled, mut is_changed) = (String::with_capacity(value.len()), false);
         for part in value.split_inclusive(PUNCTUATION) {
             let element = part.strip_suffix(PUNCTUATION).unwrap_or(part);
-            let is_prose = element.split(|c: char| !c.is_alphabetic()).any(|word| word.len() > 9);
-            if may_hold_text && (is_prose || matches!(dates::classify(element.trim()), DateText::Plain)) {
+            if may_hold_text && matches!(dates::classify(element.trim()), DateText::Plain | DateText::Junk) {
                 respelled.push_str(part);
                 continue;
             }

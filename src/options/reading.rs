@@ -80,7 +80,7 @@ pub struct ReadingOptions {
     #[arg(long, value_name = "STRFTIME")]
     pub date_format: Vec<String>,
 
-    /// The zone of times that have no offset [default: the session's TimeZone]
+    /// The zone of times that have no offset, such as Europe/Berlin or +01:00 [default: the session's TimeZone]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     pub timezone: Option<String>,
 
@@ -104,6 +104,25 @@ pub struct ReadingOptions {
 }
 
 impl ReadingOptions {
+    /// `--timezone` for the server, which would read `+02:00` or `UTC+2` as west of Greenwich.
+    pub(crate) fn server_zone(&self) -> Option<String> {
+        let zone = self.timezone.as_deref()?.trim();
+        let upper = zone.to_ascii_uppercase();
+        let offset = ["UTC", "GMT"].iter().find_map(|name| upper.strip_prefix(name)).unwrap_or(&upper).trim();
+        let (flipped, amount) = match offset.split_at_checked(1) {
+            Some(("+", amount)) => ('-', amount),
+            Some(("-", amount)) => ('+', amount),
+            _ => ('-', offset),
+        };
+        if amount.is_empty() || !amount.bytes().all(|byte| byte.is_ascii_digit() || byte == b':') {
+            return Some(zone.to_owned());
+        }
+        Some(match amount.split_at_checked(2).filter(|_| amount.len() == 4 && !amount.contains(':')) {
+            Some((hours, minutes)) => format!("UTC{flipped}{hours}:{minutes}"),
+            None => format!("UTC{flipped}{amount}"),
+        })
+    }
+
     pub(crate) fn text_encoding(&self) -> Result<Option<&'static Encoding>, Error> {
         let Some(name) = &self.encoding else { return Ok(None) };
         // The second attempt covers PostgreSQL's names, such as WIN1252 and LATIN-1.

@@ -203,7 +203,7 @@ impl Encoding {
         let slots: Vec<(&Slot, Proofs)> = mapping.slots.iter().zip(proofs).collect();
         let codec = |(slot, proofs): &(&Slot, Proofs)| ColumnCodec {
             encoder: Encoder::new(&slot.column.kind, &settings.values),
-            spelling: Spelling::new(&slot.column.kind, options, proofs.clone(), has_comma_columns),
+            spelling: Spelling::new(&slot.column, options, proofs.clone(), has_comma_columns),
             is_watched: slot.is_stored
                 && settings.table.sequences.iter().any(|sequence| sequence.column == slot.column.name),
             is_tolerant: !options.strict,

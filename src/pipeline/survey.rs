@@ -19,6 +19,9 @@ pub fn sample(reader: &Reader, slots: &[Slot]) -> Vec<Proofs> {
     if !survey.open.is_empty() {
         reader.sample(&mut survey);
     }
+    if survey.suggests_comma && !survey.proofs.iter().any(Proofs::prove_point) {
+        survey.proofs.iter_mut().for_each(Proofs::doubt_point);
+    }
     survey.proofs
 }
 
@@ -43,6 +46,7 @@ struct Survey<'a> {
     proofs: Vec<Proofs>,
     rows_left: usize,
     patience: usize,
+    suggests_comma: bool,
     scratch: Vec<u8>,
 }
 
@@ -57,6 +61,7 @@ impl<'a> Survey<'a> {
             proofs: vec![Proofs::default(); slots.len()],
             rows_left,
             patience,
+            suggests_comma: false,
             scratch: Vec::new(),
         }
     }
@@ -64,12 +69,13 @@ impl<'a> Survey<'a> {
 
 impl Sink for Survey<'_> {
     fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+        self.suggests_comma = record.suggests_decimal_comma();
         self.open.retain(|&(index, field, slot)| {
             let kind: &ColumnType = &slot.column.kind;
             match record.cell(field, &mut self.scratch) {
                 Ok(Cell::Text(text)) if Proofs::is_beside_the_point(kind, text) => self.patience > 0,
                 Ok(Cell::Text(text)) if !slot.nulls.iter().any(|marker| marker == text) => {
-                    self.proofs[index].observe(kind, text, record.line()).is_continue()
+                    self.proofs[index].observe(kind, text, record.line(), !self.suggests_comma).is_continue()
                 }
                 _ => true,
             }

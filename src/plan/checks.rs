@@ -54,7 +54,7 @@ pub fn check_options(options: &LoadOptions) -> Result<()> {
         return Err(Error::refused(conflict));
     }
     if let Some(format) = reading.date_format.iter().find(|format| !dates::is_usable_format(format)) {
-        return Err(Error::refused(format!("--date-format {format} doesn't give a year, a month and a day"))
+        return Err(Error::refused(format!("--date-format {format} doesn't give a year, a month and a day, or has a code such as %Z that can't be read"))
             .with_hint("use strftime's codes, such as %d/%m/%Y or '%m/%d/%y %H:%M'"));
     }
     reading.text_encoding().map(drop)

@@ -180,7 +180,7 @@ fn spread_for(readers: &Readers, options: &LoadOptions, jobs: usize, may_interle
 }
 
 pub fn setup_for(options: &LoadOptions) -> Setup {
-    Setup { lock_timeout: options.speed.lock_wait(), time_zone: options.reading.timezone.clone() }
+    Setup { lock_timeout: options.speed.lock_wait(), time_zone: options.reading.server_zone() }
 }
 
 /// For an error from applying a `Setup`.

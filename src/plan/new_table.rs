@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::spread_for;
 use crate::format::{Evidence, name_key};
 use crate::map::{Shape, Source, find_name};
-use crate::model::{Column, ColumnType, Error, ErrorKind, Reporter, Result};
+use crate::model::{Column, ColumnType, Error, ErrorKind, Reporter, Result, nearest, quote_value};
 use crate::options::{Assignment, LoadOptions};
 use crate::pg::connect::Session;
 use crate::pg::name::{Ident, TableName, ident_list};
@@ -69,6 +69,14 @@ pub async fn design(
         return Err(Error::refused("the input is empty, so there are no columns to create the table with"));
     }
 
+    let mut mentioned = shaping.map.iter().map(|map| &map.value).chain(&shaping.ignore);
+    if let Some(name) = mentioned.find(|name| !fields.iter().any(|field| is_named(field, name))) {
+        let names: Vec<&str> = fields.iter().map(|field| field.header_name.as_str()).collect();
+        let error = Error::refused(format!("the input has no field {}", quote_value(name)));
+        return Err(nearest(name, names)
+            .into_iter()
+            .fold(error, |error, likely| error.with_hint(format!("did you mean {}?", quote_value(likely)))));
+    }
     let mut columns = loaded_columns(&fields, options);
     for Assignment { column, value } in &shaping.set {
         let made = match Source::parse(value)? {

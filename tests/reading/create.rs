@@ -30,6 +30,23 @@ fn types_are_inferred_without_loss() {
 }
 
 #[test]
+fn the_header_is_never_skipped_as_a_title() {
+    let db = Db::new();
+    db.pghaul("load - -t t --create")
+        .stdin("name\nSmith, John\nDoe, Jane\n")
+        .run()
+        .exits(3)
+        .says("--skip-lines");
+    db.pghaul("load - -t t --create --ignore cty")
+        .stdin("city\nRome\n")
+        .run()
+        .exits(1)
+        .says("did you mean \"city\"?");
+    db.pghaul("load - -t t --create").stdin(",xmin\nAnn,Rome\nBob,Oslo\n").run().succeeds();
+    assert_eq!(db.rows("select column1, xmin_2 from t"), ["Ann|Rome", "Bob|Oslo"]);
+}
+
+#[test]
 fn years_in_a_row_are_a_header() {
     let db = Db::new();
     db.pghaul("load - -t t --create").stdin("Country,2019,2020,2021\nChile,1,2,3\n").run().succeeds();

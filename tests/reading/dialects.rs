@@ -95,6 +95,8 @@ fn what_is_unclear_is_an_error_that_names_the_way_out() {
         (b"id,ful_name,born,amount\n1,a,,\n", "", 1, "line 1", "--map full_name=ful_name"),
         (b"id,ID,id\n1,2,3\n", "", 1, "line 1", "--columns"),
         (b"a,b\n", "--columns full_name,note", 3, "line 1", "--no-header if it is data"),
+        (b"NA,x\n2,y\n", "--columns id,full_name --null NA", 3, "line 1", "--no-header if it is data"),
+        (b"Mar 4 2024,x\n", "--columns born,full_name", 3, "line 1", "--no-header if it is data"),
         (b"ID,full_name\n1,a\n", "--strict", 1, "line 1", "--map id=ID"),
         (b"id,full_name\n1.0,a\n", "--strict", 3, "line 2", "1.0"),
         (b"id,full_name\n1,a\n\n", "--strict", 3, "line 3", "1 field"),

@@ -30,6 +30,13 @@ fn rejected_rows_keep_their_bytes_and_load_again_once_fixed() {
 }
 
 #[test]
+fn a_byte_order_mark_that_overruled_the_encoding_stays_in_the_reject_file() {
+    let db = with_table(PEOPLE);
+    load(&db, "\u{feff}id,full_name\nx,José\n", "--max-rejects 1 --encoding latin1").exits(4);
+    assert_eq!(db.folder.read("t.rejects.csv"), "\u{feff}id,full_name\nx,José\n");
+}
+
+#[test]
 fn rows_that_only_the_server_refuses_are_set_aside_too() {
     let db = with_table(
         "create table parent (id int primary key); insert into parent values (1);

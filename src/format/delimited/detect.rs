@@ -12,6 +12,9 @@ use crate::options::{Format, ReadingOptions};
 
 /// Enough to get past any title block and still see rows of data.
 const PREVIEW_LINES: usize = 40;
+/// Words that stand in number and date columns, and so prove no header.
+const VALUE_WORDS: [&str; 12] =
+    ["nan", "inf", "infinity", "na", "n/a", "null", "none", "epoch", "now", "today", "tomorrow", "yesterday"];
 const USUAL_DELIMITERS: [u8; 4] = *b",\t;|";
 
 pub struct Detected {
@@ -172,18 +175,18 @@ impl<'a> Detector<'a> {
         }
         let at = |line: &Line| self.window.name.line(line.number);
         let (mut index, names) = self.likeliest_header(preview);
-        if !self.options.columns.is_empty() && names == 0 {
+        if !self.options.columns.is_empty() && 2 * names <= self.options.columns.len() {
             return match self.looks_like_values(first, &self.options.columns) {
                 Some(is_data) => Ok((!is_data).then_some(0)),
                 None => Err(unsure_of_header(first).at(at(first))),
             };
         }
         if self.evidence.columns.is_empty() && names == 0 {
-            let width = preview.commonest_width().0;
-            let is_full = |line: &Line| {
-                line.cells.len() + 1 >= width && 2 * line.filled() >= width && line.filled() > 1
-            };
-            index = preview.lines.iter().position(is_full).filter(|_| width > 1).unwrap_or(0);
+            index = header_by_shape(preview).ok_or_else(|| {
+                Error::bad_data("can't tell which line is the header").at(at(first)).with_hint(
+                    "pass --header if it is this one, --skip-lines N if it comes later, or --no-header",
+                )
+            })?;
         }
         let header = &preview.lines[index];
         if self.evidence.columns.is_empty() && has_values(header) {
@@ -221,9 +224,24 @@ impl<'a> Detector<'a> {
     fn looks_like_values(&self, line: &Line, names: &[String]) -> Option<bool> {
         let typed =
             line.cells.iter().zip(names).filter(|(cell, name)| !cell.is_empty() && self.is_typed(name));
-        let mut verdicts = typed.map(|(cell, _)| is_number_or_date(cell));
-        let first = verdicts.next()?;
-        verdicts.all(|verdict| verdict == first).then_some(first)
+        let is_name = |cell: &str| {
+            let word = cell.trim().trim_start_matches(['-', '+']).to_lowercase();
+            let is_marker = self
+                .options
+                .null
+                .iter()
+                .chain(self.options.null_in.iter().map(|marker| &marker.value))
+                .any(|marker| marker == cell);
+            let may_be_date = word.contains([' ', '-', '/']) && word.contains(char::is_numeric);
+            word.starts_with(char::is_alphabetic)
+                && !(is_marker || may_be_date || VALUE_WORDS.contains(&word.as_str()))
+        };
+        let mut verdicts =
+            typed.map(
+                |(cell, _)| if is_number_or_date(cell) { Some(true) } else { is_name(cell).then_some(false) },
+            );
+        let first = verdicts.next()??;
+        verdicts.all(|verdict| verdict == Some(first)).then_some(first)
     }
 
     fn settle(&self, preview: Preview, header_index: Option<usize>, given: &Dialect) -> Result<Detected> {
@@ -323,6 +341,24 @@ impl<'a> Detector<'a> {
         };
         Err(error.at(self.window.name.line(line.number)))
     }
+}
+
+/// With no names to go by: the first line that is about as wide and as full as the rows. Below
+/// other lines, it must also stand above a number or a date, or it could be the first row of data.
+fn header_by_shape(preview: &Preview) -> Option<usize> {
+    let width = preview.commonest_width().0;
+    let is_full = |line: &Line| {
+        // pandas and R leave the name of the row labels empty.
+        let has_row_labels =
+            line.cells.len() == width && line.cells.iter().skip(1).all(|cell| !cell.is_empty());
+        has_row_labels || line.cells.len() + 1 >= width && 2 * line.filled() >= width && line.filled() > 1
+    };
+    let index = preview.lines.iter().position(is_full).filter(|_| width > 1).unwrap_or(0);
+    let heads_values = preview
+        .lines
+        .get(index + 1)
+        .is_some_and(|below| below.cells.iter().any(|cell| is_number_or_date(cell)));
+    (index == 0 || heads_values).then_some(index)
 }
 
 /// How many fields at the end of each row are always empty and have no name. Drops their names.

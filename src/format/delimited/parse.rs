@@ -253,6 +253,10 @@ impl Record for Row<'_> {
         self.between_quotes(self.unpadded(field).0).is_some()
     }
 
+    fn suggests_decimal_comma(&self) -> bool {
+        self.dialect.delimiter == b';'
+    }
+
     fn write_original(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.data[self.span.start..self.span.next]);
         if self.span.end == self.span.next {

@@ -3,8 +3,10 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
+
 use super::detect::{Detected, detect};
-use super::dialect::{Dialect, Layout};
+use super::dialect::{BOM, Dialect, Layout};
 use super::parse::{Chunk, parse};
 use super::scan::{Scanner, SpanKind};
 use super::trailer;
@@ -55,6 +57,10 @@ impl Reader {
             }
         };
         (layout.encoding, header.encoding) = (encoding.name(), encoding);
+        if encoding == UTF_8 && options.text_encoding()?.is_some_and(|given| given != UTF_8) {
+            // The mark overruled --encoding, and must do so in a reject file too.
+            header.preamble.splice(..0, BOM.iter().copied());
+        }
         (window.start, window.line) = (window.start + data_start, data_line);
         let footer_lines = options.skip_footer.unwrap_or(0);
         Ok(Self { window, meter, header, layout: Arc::new(layout), footer_lines, records: 0 })
