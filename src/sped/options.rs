@@ -34,7 +34,7 @@ pub struct SpedOptions {
     #[arg(long)]
     pub anonymous: bool,
 
-    /// Workers, each with one connection [default: 4; for a server on this machine, the cores plus one, up to 8]
+    /// Workers, each with one connection [default: 4; for a server on this machine, its cores, up to 8]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroU16>,
 
