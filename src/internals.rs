@@ -1,21 +1,29 @@
 //! The client's stages without a server, for the benchmarks and the fuzzers.
 
+mod parsers;
+
 use std::hint::black_box;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use parsers::{encode_value, read_job, read_manifest};
+
 use crate::copy::Target;
 use crate::encode::ValueSettings;
-use crate::format::{self, Record, Sink};
+use crate::format::{self, Filler, Record, Sink};
 use crate::map::Shape;
 pub use crate::model::{Column, ColumnType, NumericLimits};
-use crate::model::{Reporter, Result};
+use crate::model::{Error, Reporter, Result};
 use crate::options::LoadOptions;
+pub use crate::options::{DecimalMark, Format};
+pub use crate::pg::connect::internals::{find_password, read_connection_string};
 use crate::pg::name::TableName;
 use crate::pg::table::Table;
 use crate::pipeline::inference::infer;
 use crate::pipeline::{Encoding, EncodingSettings, Readers, Spread, Work, spread};
 use crate::source::Origin;
+pub use crate::sped::SpedOptions;
+pub use crate::sped::internals::SpedStages;
 use crate::unpack::{self, Selection};
 
 /// How far chunks are taken.
@@ -101,5 +109,14 @@ impl Sink for Counter {
         black_box(record);
         self.0 += 1;
         ControlFlow::Continue(())
+    }
+
+    fn bad(&mut self, _: u64, _: Vec<u8>, _: Error) -> ControlFlow<()> {
+        self.0 += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn filler(&mut self, _: Filler, rows: u64) {
+        self.0 += rows;
     }
 }

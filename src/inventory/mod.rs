@@ -7,7 +7,7 @@
 mod field;
 mod files;
 mod load;
-mod manifest;
+pub(crate) mod manifest;
 mod partition;
 mod report;
 mod table;

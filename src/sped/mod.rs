@@ -6,6 +6,8 @@
 
 mod analyze;
 mod efd;
+#[cfg(feature = "internals")]
+pub mod internals;
 mod nfe;
 mod options;
 mod precedence;

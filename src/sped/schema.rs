@@ -44,7 +44,7 @@ pub struct Schema {
     pub name: String,
     pub setup: Setup,
     /// The record types whose tables are known to exist, with every column of the layout.
-    ready: Mutex<BTreeSet<Code>>,
+    pub(super) ready: Mutex<BTreeSet<Code>>,
 }
 
 impl Schema {

@@ -10,6 +10,8 @@ mod choose;
 mod conninfo;
 mod dial;
 mod error;
+#[cfg(feature = "internals")]
+pub mod internals;
 mod keywords;
 mod options;
 mod password_file;

@@ -14,5 +14,7 @@ mod totals;
 
 pub use book::Book;
 pub use layout::{Code, Layout, Record};
+#[cfg(feature = "internals")]
+pub use records::Encoding;
 pub use records::Oddity;
 pub use store::store;
