@@ -56,6 +56,6 @@ fn names_of_members_and_tables_never_become_paths() {
     zip.write_all(b"id\n1\nx\n").unwrap();
     db.file("in/a.zip", zip.finish().unwrap().into_inner());
     capped(&db, r#"load in/a.zip -t '"in/../x"' --max-rejects 1"#).run().exits(4);
-    assert_eq!(db.folder.names(), ["in", "in____x.rejects.csv", "in____x.rejects.csv.jsonl"]);
+    assert_eq!(db.folder.names(), ["_in____x_.rejects.csv", "_in____x_.rejects.csv.jsonl", "in"]);
     assert_eq!(fs::read_dir(db.folder.path().join("in")).unwrap().count(), 1);
 }

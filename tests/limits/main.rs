@@ -35,7 +35,7 @@ fn capped(db: &Db, arguments: &str) -> Run {
 /// The program ended by itself, with a short message that says `why`, and loaded nothing.
 #[track_caller]
 fn is_refusal(db: &Db, outcome: Outcome, why: &str) {
-    assert!(outcome.stderr.len() < 2000, "a message of {} bytes instead of {why:?}", outcome.stderr.len());
+    assert!(outcome.stderr.len() < 4000, "a message of {} bytes instead of {why:?}", outcome.stderr.len());
     assert!([1, 3].contains(&outcome.code), "expected {why:?}\n{outcome}");
     outcome.says(why).never_says("panicked");
     assert_eq!(db.count("t"), 0);

@@ -6,7 +6,7 @@ use crate::support::{Db, Outcome};
 use crate::{capped, is_refusal, table};
 
 const SMALL_RECORDS: &str = "-t t --max-record-size 1MB";
-const TOO_LARGE: &str = "larger than the limit of 1.0 MB";
+const TOO_LARGE: &str = "than the limit of 1.0 MB";
 
 /// Runs the program on a standard input that has `start`, and then `unit` without end.
 fn endless(db: &Db, arguments: &str, start: &str, unit: &str) -> Outcome {

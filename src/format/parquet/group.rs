@@ -9,6 +9,7 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::array::{Array, Entries};
+use super::bounds::{Allowance, Pages};
 use super::schema::Node;
 use super::storage::Window;
 use super::{damaged, guarded};
@@ -41,6 +42,7 @@ pub struct Batch {
 pub struct Group<'a> {
     file: &'a File,
     columns: Vec<ColumnReader>,
+    allowance: Arc<Allowance>,
     rows_left: usize,
     batch_rows: usize,
 }
@@ -48,6 +50,7 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn open(file: &'a File, group: &RowGroupMetaData) -> Result<Self> {
         let rows = usize::try_from(group.num_rows()).map_err(damaged)?;
+        let allowance = Arc::new(Allowance::new(file.record_limit));
         let columns = guarded(|| {
             let ranges = || group.columns().iter().map(|column| column.byte_range());
             let start = ranges().map(|(start, _)| start).min().unwrap_or(0);
@@ -57,13 +60,19 @@ impl<'a> Group<'a> {
                 bytes.fetch(start..end)?;
             }
             let columns = group.columns().iter().zip(ranges()).map(|(column, (start, length))| {
-                let bytes = Arc::new(bytes.until(start.saturating_add(length)));
+                let bytes = Arc::new(Pages {
+                    bytes: bytes.until(start.saturating_add(length)),
+                    allowance: allowance.clone(),
+                    is_repeated: column.column_descr().max_rep_level() > 0,
+                });
                 let pages = SerializedPageReader::new(bytes, column, rows, None)?;
                 Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
             });
             columns.collect()
         })?;
-        Ok(Self { file, columns, rows_left: rows, batch_rows: FIRST_BATCH_ROWS })
+        let row_bytes = group.total_byte_size().unsigned_abs() as usize / rows.max(1);
+        let batch_rows = (FIRST_BATCH_ROWS * CHUNK_BYTES / row_bytes.max(1)).clamp(1, FIRST_BATCH_ROWS);
+        Ok(Self { file, columns, allowance, rows_left: rows, batch_rows })
     }
 
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
@@ -73,7 +82,7 @@ impl<'a> Group<'a> {
         }
         let limit = self.file.record_limit;
         let mut leaves: Vec<Entries> =
-            guarded(|| self.columns.iter_mut().map(|it| read(it, rows, limit)).collect())?;
+            guarded(|| self.columns.iter_mut().map(|it| read(it, rows, limit, &self.allowance)).collect())?;
         let bytes: usize = leaves.iter().map(Entries::size).sum();
         let fields = self.file.fields.iter().map(|field| Array::assemble(field, rows, &mut leaves));
         let fields = fields.collect::<Option<_>>().ok_or_else(|| damaged("its columns differ in length"))?;
@@ -84,7 +93,13 @@ impl<'a> Group<'a> {
     }
 }
 
-fn read(column: &mut ColumnReader, rows: usize, limit: usize) -> Result<Entries, ParquetError> {
+fn read(
+    column: &mut ColumnReader,
+    rows: usize,
+    limit: usize,
+    allowance: &Allowance,
+) -> Result<Entries, ParquetError> {
+    allowance.renew();
     match column {
         ColumnReader::BoolColumnReader(column) => read_numbers(column, rows, i64::from),
         ColumnReader::Int32ColumnReader(column) => read_numbers(column, rows, i64::from),
@@ -93,9 +108,9 @@ fn read(column: &mut ColumnReader, rows: usize, limit: usize) -> Result<Entries,
         ColumnReader::DoubleColumnReader(column) => {
             read_numbers(column, rows, |float| float.to_bits() as i64)
         }
-        ColumnReader::Int96ColumnReader(column) => read_bytes(column, rows, limit),
-        ColumnReader::ByteArrayColumnReader(column) => read_bytes(column, rows, limit),
-        ColumnReader::FixedLenByteArrayColumnReader(column) => read_bytes(column, rows, limit),
+        ColumnReader::Int96ColumnReader(column) => read_bytes(column, rows, limit, allowance),
+        ColumnReader::ByteArrayColumnReader(column) => read_bytes(column, rows, limit, allowance),
+        ColumnReader::FixedLenByteArrayColumnReader(column) => read_bytes(column, rows, limit, allowance),
     }
 }
 
@@ -113,6 +128,7 @@ fn read_bytes<T: DataType>(
     column: &mut ColumnReaderImpl<T>,
     rows: usize,
     limit: usize,
+    allowance: &Allowance,
 ) -> Result<Entries, ParquetError> {
     let (mut entries, values) = read_entries(column, rows)?;
     let lengths = || values.iter().map(|value| value.as_bytes().len());
@@ -121,7 +137,10 @@ fn read_bytes<T: DataType>(
         let error = Error::bad_data(format!("a value is larger than the limit of {limit}"));
         return Err(std::io::Error::from(error.with_hint("raise --max-record-size")).into());
     }
-    entries.bytes.reserve_exact(lengths().sum());
+    // A dictionary lets a small page stand for a large value many times over.
+    let total: usize = lengths().sum();
+    allowance.check(total as u64)?;
+    entries.bytes.reserve_exact(total);
     entries.words.extend(values.iter().map(|value| {
         entries.bytes.extend_from_slice(value.as_bytes());
         entries.bytes.len() as i64

@@ -6,6 +6,7 @@
 //! number stands for its line.
 
 mod array;
+mod bounds;
 mod chunk;
 mod group;
 mod kind;
@@ -15,6 +16,7 @@ mod reader;
 mod schema;
 mod storage;
 mod text;
+mod thrift;
 
 pub use chunk::Chunk;
 pub use reader::Reader;

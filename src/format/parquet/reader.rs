@@ -8,7 +8,7 @@ use super::chunk::{Chunk, push_csv_field};
 use super::group::{Batch, File, Group};
 use super::lanes::Lanes;
 use super::storage::Window;
-use super::{guarded, schema};
+use super::{bounds, damaged, guarded, schema};
 use crate::format::{Header, MAX_FIELDS, Sink};
 use crate::model::{Error, InputName, Result, counted};
 use crate::options::ReadingOptions;
@@ -30,6 +30,7 @@ impl Reader {
     pub fn open(input: &Input, options: &ReadingOptions) -> Result<Self> {
         let bytes = Window::whole(input.random_access()?);
         check_ending(&bytes)?;
+        bounds::check_depth(&footer(&bytes)?)?;
         let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&bytes.until(u64::MAX)))?;
         let (own_names, fields) = schema::fields(metadata.file_metadata().schema_descr())?;
         let names = if options.columns.is_empty() { own_names } else { options.columns.clone() };
@@ -115,6 +116,15 @@ impl Reader {
         };
         lanes.next_batch()
     }
+}
+
+/// The file ends in its footer, the footer's length and four letters.
+fn footer(bytes: &Window) -> Result<bytes::Bytes> {
+    let fetch = |range| bytes.fetch(range).map_err(|cause| Error::io("read it", cause));
+    let end = bytes.len().saturating_sub(8);
+    let length = fetch(end..bytes.len())?.first_chunk().map(|length| u32::from_le_bytes(*length));
+    let start = length.and_then(|length| end.checked_sub(length.into()));
+    fetch(start.ok_or_else(|| damaged("its footer is longer than the file"))?..bytes.len())
 }
 
 fn check_ending(bytes: &Window) -> Result<()> {

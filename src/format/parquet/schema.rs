@@ -8,9 +8,6 @@ use parquet::schema::types::{SchemaDescriptor, Type};
 use super::kind::Kind;
 use crate::model::{Column, ColumnType, Error, Result, quote_value};
 
-/// Far beyond real schemas, and shallow enough to walk by recursion.
-const MAX_DEPTH: i16 = 100;
-
 /// The levels of an entry in a leaf column say which nodes above the leaf it starts a value of.
 #[derive(Clone, Copy, Default)]
 pub struct Levels {
@@ -39,9 +36,9 @@ pub enum Shape {
     Variant,
 }
 
-/// The top-level fields, with their names.
+/// The top-level fields, with their names. The schema's depth must have been checked.
 pub fn fields(schema: &SchemaDescriptor) -> Result<(Vec<String>, Vec<Node>)> {
-    Builder { schema, next_leaf: 0 }.children(schema.root_schema(), Levels::default(), 0)
+    Builder { schema, next_leaf: 0 }.children(schema.root_schema(), Levels::default())
 }
 
 struct Builder<'a> {
@@ -55,41 +52,34 @@ fn repetition(field: &Type) -> Repetition {
 }
 
 impl Builder<'_> {
-    fn children(&mut self, group: &Type, levels: Levels, depth: i16) -> Result<(Vec<String>, Vec<Node>)> {
+    fn children(&mut self, group: &Type, levels: Levels) -> Result<(Vec<String>, Vec<Node>)> {
         let fields = if group.is_group() { group.get_fields() } else { &[] };
-        fields
-            .iter()
-            .map(|field| Ok((field.name().to_owned(), self.field(field, levels, depth + 1)?)))
-            .collect()
+        fields.iter().map(|field| Ok((field.name().to_owned(), self.field(field, levels)?))).collect()
     }
 
     /// `levels` are those of the field's parent.
-    fn field(&mut self, field: &Type, levels: Levels, depth: i16) -> Result<Node> {
+    fn field(&mut self, field: &Type, levels: Levels) -> Result<Node> {
         let leaf = self.next_leaf;
         match repetition(field) {
-            Repetition::REQUIRED => self.value(field, levels, depth),
-            Repetition::OPTIONAL => {
-                self.value(field, Levels { present: levels.present + 1, ..levels }, depth)
-            }
+            Repetition::REQUIRED => self.value(field, levels),
+            Repetition::OPTIONAL => self.value(field, Levels { present: levels.present + 1, ..levels }),
             Repetition::REPEATED => {
-                let element = self.value(field, levels.of_elements(), depth)?;
+                let element = self.value(field, levels.of_elements())?;
                 Ok(Node { levels, leaf, shape: Shape::List(element.into()) })
             }
         }
     }
 
     /// `levels` already count the field's own repetition.
-    fn value(&mut self, field: &Type, levels: Levels, depth: i16) -> Result<Node> {
+    fn value(&mut self, field: &Type, levels: Levels) -> Result<Node> {
         let leaf = self.next_leaf;
         if field.is_primitive() {
             self.next_leaf += 1;
             return Ok(Node { levels, leaf, shape: Shape::Leaf(Kind::of(&self.schema.column(leaf))) });
         }
-        if depth > MAX_DEPTH || field.get_fields().is_empty() {
+        if field.get_fields().is_empty() {
             let name = quote_value(field.name());
-            return Err(Error::refused(format!(
-                "the Parquet group {name} is empty, or nested over {MAX_DEPTH} deep"
-            )));
+            return Err(Error::refused(format!("the Parquet group {name} is empty")));
         }
         let info = field.get_basic_info();
         let is_map = matches!(info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
@@ -98,9 +88,9 @@ impl Builder<'_> {
                 if repetition(entry) == Repetition::REPEATED
                     && (is_map || info.converted_type() == ConvertedType::LIST) =>
             {
-                self.collection(field.name(), entry, is_map, levels.of_elements(), depth + 1)?
+                self.collection(field.name(), entry, is_map, levels.of_elements())?
             }
-            _ => match self.children(field, levels, depth)? {
+            _ => match self.children(field, levels)? {
                 _ if matches!(info.logical_type_ref(), Some(LogicalType::Variant(_))) => Shape::Variant,
                 (names, nodes) => Shape::Struct(names.into(), nodes),
             },
@@ -109,21 +99,14 @@ impl Builder<'_> {
     }
 
     /// The repeated `entry` wraps the element, except in the layouts of old writers, where it is the element.
-    fn collection(
-        &mut self,
-        name: &str,
-        entry: &Type,
-        is_map: bool,
-        levels: Levels,
-        depth: i16,
-    ) -> Result<Shape> {
+    fn collection(&mut self, name: &str, entry: &Type, is_map: bool, levels: Levels) -> Result<Shape> {
         let is_named_as_element = entry.name() == "array" || entry.name() == format!("{name}_tuple");
         Ok(match if entry.is_group() { entry.get_fields() } else { &[] } {
-            [_, _] if is_map => Shape::Map(self.value(entry, levels, depth)?.into()),
+            [_, _] if is_map => Shape::Map(self.value(entry, levels)?.into()),
             [element] if !is_named_as_element && repetition(element) != Repetition::REPEATED => {
-                Shape::List(self.field(element, levels, depth + 1)?.into())
+                Shape::List(self.field(element, levels)?.into())
             }
-            _ => Shape::List(self.value(entry, levels, depth)?.into()),
+            _ => Shape::List(self.value(entry, levels)?.into()),
         })
     }
 }

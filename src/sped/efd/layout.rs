@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::io::Read;
 use std::path::Path;
 
 use crate::model::{Error, InputName, Result, quote_value};
@@ -12,6 +13,8 @@ use crate::sped::table::Kind;
 pub const POSITION_COLUMNS: [&str; 3] = ["file_id", "line", "parent_line"];
 /// Well within PostgreSQL's limit on columns. The widest record has 40.
 const MAX_FIELDS: usize = 500;
+/// A hundred times the built-in layout, so anything larger is the wrong file.
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// A record type's name, such as `C100`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -116,8 +119,13 @@ impl Layout {
         layout.read("the built-in layout", include_str!("layout.txt"))?;
         if let Some(path) = additions {
             let name = path.display().to_string();
-            let bytes = std::fs::read(path)
+            let mut bytes = Vec::new();
+            std::fs::File::open(path)
+                .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
                 .map_err(|cause| Error::refused(format!("cannot read the layout {name}: {cause}")))?;
+            if bytes.len() as u64 > MAX_FILE_BYTES {
+                return Err(Error::refused(format!("{name} is larger than the 4 MB that a layout may have")));
+            }
             layout.read(&name, &encoding_rs::UTF_8.decode(&bytes).0)?;
         }
         Ok(layout)
