@@ -10,7 +10,7 @@ pub use parsers::{encode_value, read_job, read_manifest};
 
 use crate::copy::Target;
 use crate::encode::ValueSettings;
-use crate::format::{self, Filler, Record, Sink};
+use crate::format::{self, Record, Sink};
 use crate::map::Shape;
 pub use crate::model::{Column, ColumnType, NumericLimits};
 use crate::model::{Error, Reporter, Result};
@@ -114,9 +114,5 @@ impl Sink for Counter {
     fn bad(&mut self, _: u64, _: Vec<u8>, _: Error) -> ControlFlow<()> {
         self.0 += 1;
         ControlFlow::Continue(())
-    }
-
-    fn filler(&mut self, _: Filler, rows: u64) {
-        self.0 += rows;
     }
 }

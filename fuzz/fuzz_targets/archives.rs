@@ -27,7 +27,14 @@ fn zip(content: &[u8], is_zip64: bool) -> Vec<u8> {
 
 fn seeds() -> [Vec<u8>; 6] {
     let zstd = zstd::encode_all(TEXT, 1).unwrap();
-    [gzip(TEXT).repeat(2), gzip(&zstd), gzip(&zip(TEXT, false)), zip(TEXT, false), zip(&gzip(TEXT), true), zstd]
+    [
+        gzip(TEXT).repeat(2),
+        gzip(&zstd),
+        gzip(&zip(TEXT, false)),
+        zip(TEXT, false),
+        zip(&gzip(TEXT), true),
+        zstd,
+    ]
 }
 
 libfuzzer_sys::fuzz_target!(init: sow(seeds()), |data: &[u8]| {

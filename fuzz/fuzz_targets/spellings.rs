@@ -15,7 +15,9 @@ const TEXTS: [&str; 4] = [
 const DATE_FORMATS: [&str; 4] = ["%d/%m/%Y", "%m/%d/%Y %I:%M:%S %p", "%s", "%d %b %y %H:%M%z"];
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
-    [0, 2, 3, 4, 12, 20, 28].into_iter().flat_map(|bits| TEXTS.map(|text| [&[bits], text.as_bytes()].concat()))
+    [0, 2, 3, 4, 12, 20, 28]
+        .into_iter()
+        .flat_map(|bits| TEXTS.map(|text| [&[bits], text.as_bytes()].concat()))
 }
 
 libfuzzer_sys::fuzz_target!(init: sow(seeds()), |data: &[u8]| {

@@ -39,6 +39,7 @@ pub fn check_depth(footer: &[u8]) -> Result<()> {
                     (open.len() <= MAX_DEPTH + 1).then_some(())
                 });
             }
+            (2, _) => break None,
             (id, kind) => thrift.skip(kind).map(|()| last = id)?,
         }
     };
@@ -95,6 +96,7 @@ impl Pages {
                 // The own headers of a dictionary, and of both versions of a data page.
                 (7, STRUCT) => header.count_in_struct(1)?.saturating_mul(ENTRY_BYTES),
                 (5 | 8, STRUCT) if self.is_repeated => header.count_in_struct(1)?.saturating_mul(ENTRY_BYTES),
+                (2 | 7, _) => return None,
                 _ => return header.skip(kind),
             };
             cost = cost.saturating_add(bytes);
