@@ -9,13 +9,15 @@ const SEEDS: [&str; 4] =
 libfuzzer_sys::fuzz_target!(init: pghaul_fuzz::sow(SEEDS), |text: &str| {
     let _ = Origin::new(text).to_string();
     for (before, after) in [
-        ("https://user:hunter2@", ""),
-        ("s3://key:hunter2@", ""),
-        ("ftp://user:hunter2@", ""),
-        ("https://host/", "?token=hunter2"),
-        ("s3://bucket/", "?token=hunter2"),
+        ("https://user:SECRET@", ""),
+        ("s3://key:SECRET@", ""),
+        ("ftp://user:SECRET@", ""),
+        ("https://host/", "?token=SECRET"),
+        ("s3://bucket/", "?token=SECRET"),
     ] {
-        let shown = Origin::new(format!("{before}{text}{after}")).to_string();
-        assert!(text.contains("hunter") || !shown.contains("hunter2"), "{shown}");
+        let shown = |secret| {
+            Origin::new([&before.replace("SECRET", secret), text, &after.replace("SECRET", secret)].concat()).to_string()
+        };
+        assert_eq!(shown("one"), shown("two"), "what is shown depends on the secret");
     }
 });

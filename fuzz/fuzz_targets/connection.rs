@@ -17,9 +17,8 @@ libfuzzer_sys::fuzz_target!(init: sow(SEEDS), |data: &[u8]| {
     }
     let Ok(text) = str::from_utf8(data) else { return };
     let _ = read_connection_string(text);
-    // Whatever follows a password, no message may show it.
-    for start in ["postgresql://u:hunter2@", "password=hunter2 "] {
-        let shown = format!("{:?}", read_connection_string(&format!("{start}{text}")));
-        assert!(text.contains("hunter") || !shown.contains("hunter2"), "{shown}");
+    for (before, after) in [("postgresql://u:", "@"), ("password=", " ")] {
+        let shown = |secret| format!("{:?}", read_connection_string(&[before, secret, after, text].concat()));
+        assert_eq!(shown("one"), shown("two"), "what is shown depends on the password");
     }
 });
