@@ -2,8 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use percent_encoding::percent_decode;
-
 use crate::format::{Filler, Record, Sink};
 use crate::model::{Cell, Error};
 
@@ -43,12 +41,22 @@ impl<S: Sink> Sink for InventorySink<'_, S> {
 
 fn decode<'a>(encoded: &[u8], key: &'a mut Vec<u8>) -> Result<&'a [u8], &'static str> {
     key.clear();
-    for word in encoded.split(|byte| *byte == b'+') {
-        key.extend(percent_decode(word));
-        key.push(b' ');
+    // Most of a key is plain, so it is copied in runs.
+    let mut rest = encoded;
+    while let Some(at) = memchr::memchr2(b'%', b'+', rest) {
+        key.extend_from_slice(&rest[..at]);
+        let mut byte = [0];
+        let digits = rest.get(at + 1..at + 3).unwrap_or_default();
+        let (byte, length) = match rest[at] {
+            b'+' => (b' ', 1),
+            _ if hex::decode_to_slice(digits, &mut byte).is_ok() => (byte[0], 3),
+            percent => (percent, 1),
+        };
+        key.push(byte);
+        rest = &rest[at + length..];
     }
-    key.pop();
-    if simdutf8::basic::from_utf8(key).is_err() || key.contains(&0) {
+    key.extend_from_slice(rest);
+    if simdutf8::basic::from_utf8(key).is_err() || memchr::memchr(0, key).is_some() {
         return Err("decodes to NUL or to bytes that aren't UTF-8, which PostgreSQL's text can't hold");
     }
     Ok(key)
@@ -83,5 +91,21 @@ impl<R: Record> Record for InventoryRecord<'_, R> {
 
     fn write_original(&self, out: &mut Vec<u8>) {
         self.record.write_original(out);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_decode_as_the_library_decodes_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let encoded: String =
+                (0..random.usize(..9)).filter_map(|_| random.choice(*b"%%+02aC3x")).map(char::from).collect();
+            let spaced = encoded.replace('+', " ");
+            let expected = percent_encoding::percent_decode_str(&spaced).decode_utf8().ok();
+            let expected = expected.as_deref().filter(|key| !key.contains('\0')).map(str::as_bytes);
+            assert_eq!(super::decode(encoded.as_bytes(), &mut Vec::new()).ok(), expected, "{encoded}");
+        }
     }
 }
