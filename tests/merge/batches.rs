@@ -41,3 +41,14 @@ fn an_input_is_merged_once() {
     }
     assert_eq!(db.rows("table t"), ["1|4"]);
 }
+
+#[test]
+fn batches_weaken_no_rule_for_deletes() {
+    let db = Db::new();
+    db.exec(TABLE);
+    let (csv, flags) =
+        ("op,id,n\nD,1,1\nD,2,1\n", "--mode upsert --commit-every 1 --delete-when \"op = 'D'\"");
+    merge(&db, csv, &format!("{flags} --newer n")).exits(1).says("can't go with");
+    merge(&db, csv, &format!("{flags} --max-delete 1")).exits(3).says("over --max-delete 1");
+    assert_eq!(db.rows("table t"), ["2|0"]);
+}

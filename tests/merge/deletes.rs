@@ -71,3 +71,21 @@ fn a_delete_that_the_table_refuses_undoes_everything() {
     merge(&db, &ids(1..=1), "--mode sync").exits(3).says("child").says("nothing was loaded");
     assert_eq!(db.count("t where tenant = 5"), 2);
 }
+
+#[test]
+fn an_action_of_a_self_reference_never_touches_a_row_that_stays() {
+    let db = Db::new();
+    for action in ["cascade", "set null"] {
+        db.exec(&format!(
+            "drop table if exists t; create table t (id int primary key, parent int references t on delete {action}, u text unique);
+             insert into t values (1, null, 'a'), (2, 1, 'b'), (3, null, 'c')"
+        ));
+        merge(&db, "id,parent,u\n2,1,b\n3,,c\n", "--mode sync").exits(3).says("key (2) refers to");
+        // The new row takes the unique value of a deleted one, and the place of another.
+        assert_eq!(
+            fates(&merge(&db, "id,parent,u\n2,4,b\n4,,c\n", "--mode sync").succeeds()),
+            [1, 1, 0, 2, 0, 0]
+        );
+        assert_eq!(db.rows("table t order by 1"), ["2|4|b", "4|NULL|c"]);
+    }
+}

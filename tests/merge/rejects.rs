@@ -46,7 +46,7 @@ fn an_unreadable_key_cancels_all_deletes() {
     let db = Db::new();
     db.exec(TABLE);
     for path in PATHS {
-        for bad in ["x,1", ",1", "2,1,1"] {
+        for bad in ["x,1", ",1", "2,1,1", "2,\"1\n5,1\n6,1\""] {
             db.exec(FILL);
             let outcome =
                 merge_by(path, &db, &format!("id,n\n1,2\n3,1\n4,1\n{bad}\n"), "--mode sync --max-rejects 1");

@@ -7,7 +7,7 @@
 use tokio_postgres::types::Type;
 
 use super::Merge;
-use super::deletes::{self, Compared};
+use super::deletes::{self, Compared, SelfReferences};
 use super::sql::Action;
 use super::stage::Staged;
 use super::write::{Group, Writing};
@@ -23,7 +23,7 @@ pub async fn apply(merge: &Merge<'_>, staged: &Staged, compared: Option<Compared
     let may_delete = staged.unreadable_keys == 0;
     if !may_delete && (mode == Mode::Sync || options.rows.delete_when.is_some()) {
         let rows = counted(staged.unreadable_keys, "rejected row");
-        run.reporter.notice(format!("no row is deleted, since the key of {rows} can't be read"));
+        run.reporter.notice(format!("no row is deleted, since the key of {rows} can't be read for sure"));
     }
 
     run.reporter.phase("finding the changes", None);
@@ -45,7 +45,11 @@ pub async fn apply(merge: &Merge<'_>, staged: &Staged, compared: Option<Compared
         // Deleting first frees unique values for the other rows. But a table that refers to itself
         // needs new parents first, and must lose the old ones last.
         let deletes_first = !plan.table.references_itself;
-        if absent > 0 && deletes_first {
+        let mut references = None;
+        if absent > 0 && !deletes_first {
+            let references = references.insert(SelfReferences::read(merge).await?);
+            counts.rows_deleted += references.delete_leaves(merge).await?;
+        } else if absent > 0 {
             counts.rows_deleted += deletes::delete_absent(merge).await?;
         }
         for number in 1.. {
@@ -69,8 +73,8 @@ pub async fn apply(merge: &Merge<'_>, staged: &Staged, compared: Option<Compared
             round = Round::classify(merge, staged, number, rows).await?;
             counts.rows_unchanged += round.unchanged;
         }
-        if absent > 0 && !deletes_first {
-            counts.rows_deleted += deletes::delete_absent(merge).await?;
+        if let Some(references) = references {
+            counts.rows_deleted += references.delete_rest(merge).await?;
         }
     }
 

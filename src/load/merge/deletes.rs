@@ -1,5 +1,7 @@
 //! Which rows `sync` deletes, and whether that is too many.
 
+use tokio_postgres::types::Type;
+
 use super::Merge;
 use crate::model::{Error, Result, counted, grouped};
 use crate::options::{Limit, Mode};
@@ -29,6 +31,37 @@ pub async fn delete_absent(merge: &Merge<'_>) -> Result<u64> {
     Ok(deleted)
 }
 
+/// The foreign keys of a table to itself. Absent rows that others refer to can go only after the updates.
+pub struct SelfReferences(Vec<(String, bool)>);
+
+impl SelfReferences {
+    pub async fn read(merge: &Merge<'_>) -> Result<Self> {
+        let query = include_str!("../../../sql/merge/self_references.sql");
+        let rows = merge.session.query_typed(query, &[(&merge.plan.table.oid, Type::OID)]).await?;
+        let keys = rows.iter().map(|row| Ok((row.try_get("refers")?, row.try_get("has_action")?)));
+        keys.collect::<Result<_>>().map(Self)
+    }
+
+    pub async fn delete_leaves(&self, merge: &Merge<'_>) -> Result<u64> {
+        merge.execute(&merge.sql.delete_absent_leaves(self.0.iter().map(|(refers, _)| refers.as_str()))).await
+    }
+
+    /// Fails where an ON DELETE action would delete or change a row that is to stay.
+    pub async fn delete_rest(&self, merge: &Merge<'_>) -> Result<u64> {
+        for (refers, _) in self.0.iter().filter(|(_, has_action)| *has_action) {
+            if let Some(row) = merge.session.query_typed_opt(&merge.sql.dependent(refers), &[]).await? {
+                let key: &str = row.try_get(0)?;
+                return Err(Error::bad_data(format!(
+                    "the row with key {key} refers to a row that sync would delete"
+                ))
+                .with_detail("the foreign key's ON DELETE action would delete or change it too")
+                .with_hint("add the missing row to the input, or change the rows that refer to it"));
+            }
+        }
+        delete_absent(merge).await
+    }
+}
+
 /// Refuses what looks like a cut-off input. `good_rows` were neither rejected nor filtered out.
 pub async fn check(
     merge: &Merge<'_>,
@@ -37,6 +70,9 @@ pub async fn check(
     compared: Option<Compared>,
 ) -> Result<()> {
     let (options, sql) = (&merge.plan.options.rows, merge.sql);
+    // The limit is for all batches together.
+    let earlier = merge.run.recorded().rows_deleted;
+    let deletes = deletes + earlier;
     let limit = match options.max_delete {
         Some(limit) => limit,
         None if options.mode != Mode::Sync => return Ok(()),
@@ -54,7 +90,7 @@ pub async fn check(
     }
     let total = match compared {
         Some(compared) => compared.rows_in_scope,
-        None => merge.count(&format!("{} WHERE {}", sql.table, sql.scope)).await?,
+        None => merge.count(&format!("{} WHERE {}", sql.table, sql.scope)).await? + earlier,
     };
     if limit.allows(deletes, total) {
         return Ok(());

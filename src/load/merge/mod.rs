@@ -42,7 +42,11 @@ const MANY_ROWS: u64 = 5000;
 
 /// Also serves `--dry-run`.
 pub async fn load(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
-    let commits = &plan.options.commits;
+    let (commits, rows) = (&plan.options.commits, &plan.options.rows);
+    if commits.commit_every.is_some() && rows.newer.is_some() && rows.delete_when.is_some() {
+        return Err(Error::refused("--commit-every can't go with both --newer and --delete-when")
+            .with_detail("an older row in a later batch would bring a deleted key back"));
+    }
     let session = run.begin(server, &plan.setup).await?;
     if (commits.commit_every.is_some() || commits.once || commits.restart) && !plan.options.dry_run {
         let sql = run.interruptible(prepare(plan, &session)).await?.0;

@@ -220,6 +220,26 @@ impl Sql {
         statements
     }
 
+    /// Deletes the absent rows that meet none of these conditions for being referred to.
+    pub fn delete_absent_leaves<'a>(&self, references: impl Iterator<Item = &'a str>) -> String {
+        let (table, absent) = (&self.table, &self.absent);
+        let is_leaf = |refers| format!(" AND NOT EXISTS (SELECT FROM {table} pghaul_child WHERE {refers})");
+        let delete = self.delete(absent, "true", &self.same_key());
+        format!("ANALYZE {absent}; {delete}{}", joined(references.map(is_leaf), ""))
+    }
+
+    pub fn dependent(&self, refers: &str) -> String {
+        template!(
+            "dependent.sql",
+            key = self.key(),
+            table = self.table,
+            absent = self.absent,
+            refers = refers,
+            is_child = self.same_key_as("pghaul_child"),
+            is_parent = self.same_key(),
+        )
+    }
+
     fn delete(&self, list: &TableName, chosen: &str, matches: &str) -> String {
         template!(
             "delete.sql",

@@ -9,7 +9,7 @@ use super::columns::Usage;
 use super::sql::{Layout, Sql};
 use crate::copy::{Policy, Rows, Statements, Target, Writer, Written};
 use crate::map::{Fill, Source};
-use crate::model::{Column, ColumnType, Error, Provenance, Result};
+use crate::model::{Column, ColumnType, Error, Provenance, Reject, Result};
 use crate::options::Mode;
 use crate::pipeline::{Batch, Batches, EncodingSettings};
 use crate::plan::Plan;
@@ -43,14 +43,29 @@ impl Staged {
     }
 }
 
+/// Counts the rows that the client or the stage has rejected.
+#[derive(Default)]
+struct Rejected {
+    rows: AtomicU64,
+    /// A stray quote may have made one such record of several rows, whose keys are then unknown.
+    multiline: AtomicU64,
+}
+
+impl Rejected {
+    fn note(&self, reject: &Reject) {
+        let is_multiline = memchr::memchr2(b'\n', b'\r', reject.original.trim_ascii_end()).is_some();
+        self.rows.fetch_add(1, Ordering::Relaxed);
+        self.multiline.fetch_add(u64::from(is_multiline), Ordering::Relaxed);
+    }
+}
+
 pub struct Stage<'a> {
     merge: &'a Merge<'a>,
     policy: Policy,
     writer: Option<Writer<'a>>,
     excerpts: Vec<Rows>,
     excerpts_sent: u64,
-    /// By the client, or by the stage.
-    rejected: Arc<AtomicU64>,
+    rejected: Arc<Rejected>,
     staged: Staged,
 }
 
@@ -82,11 +97,11 @@ impl<'a> Stage<'a> {
     pub async fn create(merge: &'a Merge<'a>) -> Result<Self> {
         let Merge { run, plan, .. } = *merge;
         merge.execute(&merge.sql.create_stage()).await?;
-        let rejected = Arc::new(AtomicU64::new(0));
+        let rejected = Arc::new(Rejected::default());
         let statements = if plan.options.rejects.are_allowed() || plan.options.dry_run {
             let (rejects, rejected) = (run.rejects.clone(), rejected.clone());
             Statements::Sifted(Arc::new(move |reject| {
-                rejected.fetch_add(1, Ordering::Relaxed);
+                rejected.note(&reject);
                 rejects.set_aside(reject)
             }))
         } else if plan.shape.has_sql() {
@@ -113,7 +128,7 @@ impl<'a> Stage<'a> {
         let end = loop {
             match next().await {
                 Ok(Some(batch)) => {
-                    self.rejected.fetch_add(batch.rejects.len() as u64, Ordering::Relaxed);
+                    batch.rejects.iter().for_each(|reject| self.rejected.note(reject));
                     self.write(batch.rows).await.map_err(|error| batches.fail(error))?;
                 }
                 end => break end,
@@ -171,8 +186,9 @@ impl<'a> Stage<'a> {
 
     /// Call `flush` first.
     pub fn into_staged(self) -> Staged {
-        let rejected = self.rejected.load(Ordering::Relaxed);
-        Staged { unreadable_keys: rejected.saturating_sub(self.excerpts_sent), ..self.staged }
+        let lack_excerpt = self.rejected.rows.load(Ordering::Relaxed).saturating_sub(self.excerpts_sent);
+        let unreadable_keys = lack_excerpt.max(self.rejected.multiline.load(Ordering::Relaxed));
+        Staged { unreadable_keys, ..self.staged }
     }
 
     fn layout_of(&mut self, rows: &Rows) -> Result<i64> {
