@@ -5,8 +5,9 @@ with emptied as (
   union select own, relid from unnest($2) as own, pg_partition_tree(own)
 )
 select
-  has_table_privilege($1, 'truncate') as may_truncate,
-  has_any_column_privilege($1, 'select') as may_count,
+  -- Without a count of the old rows, --max-delete could guard nothing.
+  has_table_privilege($1, 'truncate') and has_any_column_privilege($1, 'select') as may_replace,
+  exists (select from pg_inherits join pg_class c on c.oid = inhparent where inhparent = $1 and relkind = 'r') as has_heirs,
   (
     select min(conrelid::regclass::text) from pg_constraint
     where contype = 'f' and confrelid in (select part from emptied where whole = $1)

@@ -11,6 +11,7 @@ use crate::pipeline::{Encoding, blocking};
 use crate::plan::Plan;
 
 pub async fn check(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
+    journaled::mention_unfinished(run, server, plan).await;
     let plan = &match plan.options.commits.once {
         true => match run.interruptible(journaled::unloaded(run, server, plan)).await? {
             Some(plan) => plan,

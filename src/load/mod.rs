@@ -61,7 +61,11 @@ pub async fn execute(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
 
 async fn into_table(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
     if plan.options.rows.mode.is_merge() {
-        merge::load(run, server, plan).await
+        let merged = merge::load(run, server, plan).await;
+        if merged.as_ref().is_err_and(|error| error.kind() == crate::model::ErrorKind::Refused) {
+            journaled::mention_unfinished(run, server, plan).await;
+        }
+        merged
     } else {
         append::load(run, server, plan).await
     }

@@ -37,12 +37,12 @@ async fn within(run: &Run, plan: &Plan, session: &Session) -> Result<Counts> {
 
 /// Empties tables, which may refer to each other, with one TRUNCATE. Gives the rows that each had.
 pub async fn empty(session: &Session, tables: &[&Table]) -> Result<Vec<u64>> {
-    let may_count = check(session, tables, false).await?;
+    check(session, tables, false).await?;
     let names = tables.iter().map(|table| table.name.to_string()).collect::<Vec<_>>().join(", ");
     session.batch_execute(&format!("LOCK TABLE {names} IN ACCESS EXCLUSIVE MODE")).await?;
     let mut rows = Vec::new();
-    for (table, may_count) in tables.iter().zip(may_count) {
-        rows.push(if may_count { count(session, table).await? } else { table.estimated_rows });
+    for table in tables {
+        rows.push(count(session, table).await?);
     }
     session.batch_execute(&format!("TRUNCATE {names}")).await?;
     Ok(rows)
@@ -67,8 +67,8 @@ pub async fn fill(run: &Run, plan: &Plan, session: &Session, rows_before: u64) -
 /// Refuses what a real run would, given the rows that it would load. Gives the rows that it would delete.
 pub async fn foresee(run: &Run, plan: &Plan, session: &Session, rows_after: u64) -> Result<u64> {
     let table = &*plan.table;
-    let may_count = check(session, &[table], run.is_in_atomic_job).await?.contains(&true);
-    let rows_before = if may_count { count(session, table).await? } else { table.estimated_rows };
+    check(session, &[table], run.is_in_atomic_job).await?;
+    let rows_before = count(session, table).await?;
     check_loss(plan, rows_before, rows_after).map(|()| rows_before)
 }
 
@@ -81,10 +81,8 @@ pub async fn refers_to(session: &Session, child: &Table, parent: &Table) -> Resu
         .try_get(0)?)
 }
 
-/// Gives, for each table, whether the role may count its rows.
-async fn check(session: &Session, tables: &[&Table], allows_referrers: bool) -> Result<Vec<bool>> {
+async fn check(session: &Session, tables: &[&Table], allows_referrers: bool) -> Result<()> {
     let oids: Vec<u32> = tables.iter().map(|table| table.oid).collect();
-    let mut may_count = Vec::new();
     for table in tables {
         let (name, query) = (table.name.shown(), include_str!("../../sql/replace/table.sql"));
         let row =
@@ -100,13 +98,14 @@ async fn check(session: &Session, tables: &[&Table], allows_referrers: bool) -> 
             return Err(refusal(&format!("a foreign key of {referrer} refers to it")).with_hint(format!(
                 "{USE_SYNC}; a job with atomic = true can replace both tables together"
             )));
-        } else if !row.try_get::<_, bool>("may_truncate")? {
-            let grant = format!("GRANT TRUNCATE ON {name} TO {};", Ident(&table.role));
+        } else if row.try_get("has_heirs")? {
+            return Err(refusal("other tables inherit from it, and would be emptied too"));
+        } else if !row.try_get::<_, bool>("may_replace")? {
+            let grant = format!("GRANT TRUNCATE, SELECT ON {name} TO {};", Ident(&table.role));
             return Err(refusal(&format!("permission denied for role {}", table.role)).with_hint(grant));
         }
-        may_count.push(row.try_get("may_count")?);
     }
-    Ok(may_count)
+    Ok(())
 }
 
 async fn count(session: &Session, table: &Table) -> Result<u64> {

@@ -54,7 +54,7 @@ impl OneTransaction {
         .find_map(|(applies, reason)| applies.then_some(reason))
     }
 
-    pub fn is_small(options: &LoadOptions, readers: &Readers) -> bool {
+    fn is_small(options: &LoadOptions, readers: &Readers) -> bool {
         options.speed.jobs.is_none() && readers.size_hint().is_some_and(|size| size < SMALL_INPUT_BYTES)
     }
 

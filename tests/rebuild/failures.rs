@@ -163,3 +163,31 @@ fn a_dropped_table_leaves_nothing_after_recover() {
     assert_eq!(db.count("pg_proc where proname like 'pghaul_guard%'"), 0);
     assert_eq!(db.count("pg_indexes where tablename = 't'"), 0);
 }
+
+#[test]
+fn rows_of_a_partition_that_came_later_are_never_taken_back() {
+    let db = prepared(
+        "create table t (id int primary key, note text) partition by list (id);
+         create table part partition of t for values in (1); create table old (like t); insert into old values (2)",
+    );
+    db.file("t.csv", "id\n1\n1\n");
+    db.die_at("loaded", REBUILD);
+    db.pghaul("load t.csv -t t --mode upsert").run().exits(1).says("pghaul recover");
+    assert!(db.try_cells("truncate t").unwrap_err().contains("pghaul is loading table"));
+    db.exec("alter table t attach partition old for values in (2)");
+    db.pghaul("recover").run().exits(3).says("partition old came later");
+    db.pghaul(&format!("{REBUILD} --restart")).run().exits(3).says("partition old came later");
+    db.exec("alter table t detach partition old");
+    db.pghaul("recover").run().succeeds();
+    assert_eq!((db.count("t"), db.count("old")), (0, 1));
+}
+
+#[test]
+fn a_recovered_load_does_not_block_new_content_under_its_name() {
+    let (db, _) = with_schema();
+    db.die_at("loaded", REBUILD);
+    db.pghaul("recover").run().succeeds();
+    db.file("t.csv", numbered_csv(ROWS + 1..=ROWS + 5));
+    db.pghaul(REBUILD).run().succeeds();
+    db.assert_numbered(ROWS + 5);
+}

@@ -80,3 +80,14 @@ fn partitions_and_references_work_without_freezing() {
     db.pghaul(&format!("{REPLACE} --expr 'note=upper(note)'")).run().succeeds();
     assert_eq!(db.count("t where note like 'THE%'"), ROWS);
 }
+
+#[test]
+fn it_empties_no_rows_that_it_cannot_count_or_that_heirs_hold() {
+    let db = with_old_rows("");
+    let role = db.role();
+    db.exec(&format!("grant insert, truncate on t to {role}"));
+    db.pghaul(REPLACE).as_role(&role).run().exits(1).says("GRANT TRUNCATE, SELECT");
+    db.exec("create table heir () inherits (t); insert into heir values (0)");
+    db.pghaul(REPLACE).run().exits(1).says("inherit");
+    assert_eq!(db.count("t"), 101);
+}

@@ -160,3 +160,15 @@ fn a_signal_keeps_the_committed_batches_and_their_sequence() {
     db.pghaul(LOAD).run().succeeds();
     db.assert_numbered(1000);
 }
+
+#[test]
+fn a_small_append_or_another_time_zone_does_not_pass_an_unfinished_run() {
+    let db = with_rows(1000);
+    db.exec("alter table t add at timestamptz");
+    db.die_at("after-commit", LOAD);
+    db.pghaul("load t.csv -t t").run().exits(1).says("--restart");
+    db.pghaul(LOAD).env("PGTZ", "Asia/Tokyo").run().exits(1).says("--timezone");
+    db.pghaul(&format!("{LOAD} --dry-run")).run().succeeds().says("an unfinished run has committed 300 rows");
+    db.pghaul(LOAD).run().succeeds();
+    db.assert_numbered(1000);
+}

@@ -63,6 +63,8 @@ fn replace_takes_all_its_inputs_or_none() {
         .succeeds()
         .counts("rows_deleted", 0);
     db.assert_numbered(200);
+    db.pghaul("load u.csv -t t --once --mode replace --max-delete 100").run().succeeds();
+    assert_eq!(db.count("t"), 100);
 }
 
 #[test]
@@ -76,4 +78,16 @@ fn two_runs_never_load_one_content() {
     db.go_on();
     running.wait().succeeds();
     db.assert_numbered(200);
+}
+
+#[test]
+fn a_run_continues_past_new_and_repeated_files() {
+    let db = with_rows(0);
+    db.file("in/b.csv", numbered_csv(1..=10));
+    db.file("in/c.csv", numbered_csv(11..=20));
+    db.die_at("after-commit:3", "load in -t t --once --commit-every 5");
+    db.file("in/a.csv", numbered_csv(21..=25));
+    db.file("in/again.csv", numbered_csv(21..=25));
+    db.pghaul("load in -t t --once --commit-every 5").run().succeeds().says("skipped in/again.csv");
+    db.assert_numbered(25);
 }

@@ -13,8 +13,8 @@ use crate::journal::{
     Committed, Dropped, Entry, Journal, Request, State, Storage, Ticket, Way, fail_point, is_committing,
     lock_table,
 };
-use crate::load::Run;
-use crate::model::{Error, Result, counted};
+use crate::load::{Run, rebuild};
+use crate::model::{Error, ErrorKind, Result, counted};
 use crate::options::{LoadOptions, Mode};
 use crate::pg::connect::{Server, Session};
 use crate::plan::{OneTransaction, Plan};
@@ -61,17 +61,12 @@ impl Admitted {
 
 /// `None` if `--once` leaves nothing to load.
 pub async fn admit(run: &Run, server: &Server, plan: &Plan, need: Need) -> Result<Option<Admitted>> {
-    if need == Need::Look {
-        let is_small =
-            OneTransaction::is_small(&plan.options, &plan.readers) && plan.options.rows.mode == Mode::Append;
-        let journals = async { Journal::all(&*server.session().await?).await };
-        if is_small && !plan.options.commits.restart || run.interruptible(journals).await?.is_empty() {
-            return Ok(Some(Admitted::unrecorded(plan.clone())));
-        }
+    if need == Need::Look && run.interruptible(unfinished(server, plan)).await?.is_empty() {
+        return Ok(Some(Admitted::unrecorded(plan.clone())));
     }
     let contents = if plan.options.commits.once { once::contents(run, plan).await? } else { Vec::new() };
     let session = run.begin(server, &plan.setup).await?;
-    let gate = Gate { run, session: &session, plan, request: request(server, plan) };
+    let gate = Gate { run, session: &session, plan, request: request(server, plan, &session).await? };
     let admitted = run.interruptible(gate.pass(need, contents)).await;
     let admitted = run.conclude(session, admitted).await?;
     fail_point("admitted").await;
@@ -84,6 +79,26 @@ pub async fn admit(run: &Run, server: &Server, plan: &Plan, need: Need) -> Resul
         run.set_resumed(committed.records());
     }
     Ok(admitted)
+}
+
+async fn unfinished(server: &Server, plan: &Plan) -> Result<Vec<Entry>> {
+    let (session, mut entries) = (server.session().await?, Vec::new());
+    for journal in Journal::all(&session).await? {
+        entries.extend(journal.runs(&session, Some(&plan.table)).await?);
+    }
+    Ok(entries)
+}
+
+/// For what doesn't go through admission: a dry run, or a merge that was refused.
+pub async fn mention_unfinished(run: &Run, server: &Server, plan: &Plan) {
+    for entry in run.interruptible(unfinished(server, plan)).await.unwrap_or_default() {
+        let (name, rows) = (&entry.table_name, counted(entry.records, "row"));
+        if entry.dropped.is_some() {
+            run.reporter.notice(format!("an unfinished run has left {name} without its indexes; its command or pghaul recover restores them"));
+        } else if entry.commits > 0 && plan.options.dry_run {
+            run.reporter.notice(format!("an unfinished run has committed {rows} to {name}; its command skips them, but the counts here include them"));
+        }
+    }
 }
 
 struct Gate<'a> {
@@ -102,16 +117,19 @@ impl Gate<'_> {
         let mut unfinished = Vec::new();
         for journal in &journals {
             for entry in journal.runs(session, Some(table)).await? {
-                unfinished.extend(self.judge(entry, &contents).await?);
+                unfinished.extend(self.judge(entry, &contents, &storage).await?);
             }
         }
-        let Some((mut plan, contents)) =
+        let Some((mut plan, mut contents)) =
             once::remainder(self.run, self.plan, session, &journals, contents).await?
         else {
             return Ok(None);
         };
 
         let earlier = self.choose(unfinished, &storage).await?;
+        if let Some(earlier) = earlier.as_ref().filter(|_| plan.options.rows.mode == Mode::Append) {
+            once::order_as_before(&mut plan, &mut contents, &earlier.contents);
+        }
         let given = plan.options.commits.journal_schema.as_deref();
         let place = match (&earlier, Journal::choose(&journals, given)) {
             (Some(earlier), _) => (earlier.journal.clone(), Some(earlier.id)),
@@ -142,7 +160,7 @@ impl Gate<'_> {
             .is_some_and(|earlier| earlier.dropped.as_ref().is_some_and(|dropped| dropped.guard.is_some()))
         {
             self.run.reporter.notice("emptying the table, whose rows are all from the unfinished run");
-            session.batch_execute(&format!("TRUNCATE {}", table.name)).await?;
+            rebuild::empty_guarded(session, place.1.unwrap_or(0), &table.name.to_string()).await?;
             storage = Storage::of(session, table.oid).await?;
         }
         let ticket = Ticket::open(session, place, (table, &storage.files), &self.request, &contents).await?;
@@ -173,7 +191,7 @@ impl Gate<'_> {
     }
 
     /// Refuses to run beside a run that this one could harm. Gives a dead one that has left traces.
-    async fn judge(&self, entry: Entry, contents: &[Vec<u8>]) -> Result<Option<Entry>> {
+    async fn judge(&self, entry: Entry, contents: &[Vec<u8>], storage: &Storage) -> Result<Option<Entry>> {
         let (own, other) = (&self.request, &entry.request);
         let takes_table = |request: &Request| request.way == Way::Rebuild || request.mode == "replace";
         let shared: HashSet<&Vec<u8>> = entry.contents.iter().collect();
@@ -202,18 +220,28 @@ impl Gate<'_> {
                 });
             }
         };
-        let is_same = own.names == entry.request.names && changed_flags(&entry.request, own).is_empty();
         let ending = match entry.dropped {
             Some(_) => None,
             None if entry.commits == 0 => Some(State::Failed),
             // Its indexes have been recovered, so only its own command still has a use for it.
-            None if entry.state == State::Loaded && !is_same => Some(State::Finished),
+            None if entry.state == State::Loaded && !self.repeats(&entry, storage).await => {
+                Some(State::Finished)
+            }
             None => None,
         };
         match ending {
             Some(state) => entry.end(self.session, state).await.map(|()| None),
             None => Ok(Some(entry)),
         }
+    }
+
+    /// Whether this is that run's own command, with the same bytes, on the same rows.
+    async fn repeats(&self, entry: &Entry, storage: &Storage) -> bool {
+        let is_changed = |error: Error| error.kind() == ErrorKind::Refused;
+        self.request.names == entry.request.names
+            && changed_flags(&entry.request, &self.request).is_empty()
+            && storage.holds(entry)
+            && !self.check_committed(self.plan, entry).await.is_err_and(is_changed)
     }
 
     /// The dead run that this one continues.
@@ -224,7 +252,7 @@ impl Gate<'_> {
                 .extract_if(.., |entry| entry.dropped.is_none() || !entry.has_table)
                 .collect::<Vec<_>>()
             {
-                crate::load::rebuild::forget(self.session, &entry).await?;
+                rebuild::forget(self.session, &entry).await?;
                 let rows = counted(entry.records, "row");
                 self.run.reporter.notice(format!(
                     "forgot an unfinished run, which had committed {rows}; they are not taken back"

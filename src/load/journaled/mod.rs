@@ -8,7 +8,7 @@ mod once;
 mod request;
 mod tracker;
 
-pub use admission::{Admitted, Need, admit};
+pub use admission::{Admitted, Need, admit, mention_unfinished};
 pub use feed::Feed;
 pub use liveness::{DYING, Life, seize_if_dead, watch};
 pub use once::unloaded;

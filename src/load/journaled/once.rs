@@ -1,6 +1,6 @@
 //! `--once`: knows inputs by their unpacked content.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::sync::Arc;
 
@@ -16,12 +16,20 @@ use crate::pipeline::{Readers, blocking};
 use crate::plan::{OneTransaction, Plan, cores};
 use crate::unpack::Input;
 
-/// The hash of each input.
+/// The hash of each input or, for a mode that takes all of them or none, one hash of all.
 pub async fn contents(run: &Run, plan: &Plan) -> Result<Vec<Vec<u8>>> {
     run.reporter.phase("reading the input, for --once", None);
     let hashes: Vec<_> =
         plan.readers.inputs.iter().cloned().map(|input| blocking(move || hash(&input))).collect();
-    run.interruptible(stream::iter(hashes).buffered(cores().clamp(2, 8)).try_collect()).await
+    let hashes: Vec<Vec<u8>> =
+        run.interruptible(stream::iter(hashes).buffered(cores().clamp(2, 8)).try_collect()).await?;
+    let is_one_set = needs_all(plan) && hashes.len() > 1;
+    Ok(if is_one_set { vec![blake3::hash(&hashes.concat()).as_bytes().to_vec()] } else { hashes })
+}
+
+/// These modes delete what the inputs lack.
+fn needs_all(plan: &Plan) -> bool {
+    matches!(plan.options.rows.mode, Mode::Replace | Mode::Sync)
 }
 
 fn hash(input: &Input) -> Result<Vec<u8>> {
@@ -56,27 +64,55 @@ pub async fn remainder(
     for journal in journals.iter().filter(|_| !contents.is_empty()) {
         loaded.extend(journal.loaded(session, plan.table.oid, &contents).await?);
     }
-    let all = plan.readers.inputs.iter().zip(&contents);
-    let (old, new): (Vec<_>, Vec<_>) = all.partition(|(_, content)| loaded.contains(*content));
-    // These modes delete what the inputs lack, so they need all of them.
-    let needs_all = matches!(plan.options.rows.mode, Mode::Replace | Mode::Sync);
-    let Some((first, _)) = old.first().filter(|_| new.is_empty() || !needs_all) else {
-        return Ok(Some((plan.clone(), contents)));
+    let inputs = &plan.readers.inputs;
+    let (old, new): (Vec<_>, Vec<_>) = match contents.first() {
+        Some(set) if needs_all(plan) => {
+            inputs.iter().map(|input| (input, set)).partition(|_| loaded.contains(set))
+        }
+        // An input that repeats an earlier one of this run is skipped too.
+        _ => inputs.iter().zip(&contents).partition(|(_, content)| !loaded.insert((*content).clone())),
     };
+    let Some((first, _)) = old.first() else { return Ok(Some((plan.clone(), contents))) };
     let skipped = match old.len() {
         1 => first.name().to_string(),
         count => counted(count as u64, "input"),
     };
-    run.reporter.notice(format!("skipped {skipped}, which an earlier --once run has already loaded"));
+    run.reporter.notice(format!("skipped {skipped}, whose content --once has already loaded"));
     if old.len() > 1 {
         old.iter().for_each(|(input, _)| run.reporter.detail(format!("skipped {}", input.name())));
     }
     if new.is_empty() {
         return Ok(None);
     }
-    let inputs = new.iter().enumerate().map(|(index, (input, _))| input.renumbered(index)).collect();
-    let readers = Readers::new(inputs, plan.readers.options.clone(), plan.readers.evidence.clone());
-    let mut plan = Plan { readers: Arc::new(readers), ..plan.clone() };
-    plan.one_transaction = OneTransaction::reason(&plan.options, &plan.table, &plan.readers, plan.jobs);
+    let mut plan = plan.clone();
+    set_inputs(&mut plan, new.iter().map(|(input, _)| *input));
     Ok(Some((plan, new.into_iter().map(|(_, content)| content.clone()).collect())))
+}
+
+/// Gives the inputs of an unfinished run their places in it, though new files may sort before them.
+pub fn order_as_before(plan: &mut Plan, contents: &mut Vec<Vec<u8>>, before: &[Vec<u8>]) {
+    let places: HashMap<&Vec<u8>, usize> = before.iter().zip(0..).collect();
+    let readers = plan.readers.clone();
+    let mut order: Vec<Option<usize>> = vec![None; contents.len()];
+    let mut others = Vec::new();
+    for (now, content) in contents.iter().enumerate() {
+        match places.get(content).and_then(|place| order.get_mut(*place)) {
+            Some(slot @ None) => *slot = Some(now),
+            _ => others.push(now),
+        }
+    }
+    // A file that has been mended since has another hash, and takes the place that is left.
+    let mut others = others.into_iter();
+    let order: Vec<usize> = order.into_iter().filter_map(|now| now.or_else(|| others.next())).collect();
+    if !order.is_sorted() {
+        set_inputs(plan, order.iter().filter_map(|now| readers.inputs.get(*now)));
+        *contents = order.iter().filter_map(|now| contents.get(*now).cloned()).collect();
+    }
+}
+
+fn set_inputs<'a>(plan: &mut Plan, inputs: impl Iterator<Item = &'a Input>) {
+    let inputs = inputs.enumerate().map(|(index, input)| input.renumbered(index)).collect();
+    plan.readers =
+        Arc::new(Readers::new(inputs, plan.readers.options.clone(), plan.readers.evidence.clone()));
+    plan.one_transaction = OneTransaction::reason(&plan.options, &plan.table, &plan.readers, plan.jobs);
 }

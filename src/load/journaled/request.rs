@@ -5,27 +5,37 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::journal::{Request, Way};
+use crate::model::{Column, ColumnType, Result};
 use crate::options::Mode;
-use crate::pg::connect::Server;
+use crate::pg::connect::{Server, Session};
 use crate::plan::Plan;
 
 /// These don't change what becomes of a row.
 const UNIMPORTANT: [&str; 2] = ["create", "max_delete"];
 
-pub fn request(server: &Server, plan: &Plan) -> Request {
+pub async fn request(server: &Server, plan: &Plan, session: &Session) -> Result<Request> {
     let (options, inputs) = (&plan.options, &plan.readers.inputs);
     let way = match options.commits.commit_every {
         Some(_) => Way::Batches,
         None if options.speed.rebuild_indexes && options.rows.mode == Mode::Append => Way::Rebuild,
         None => Way::Together,
     };
-    let groups = [json!(options.rows), json!(options.reading), json!(options.shaping)];
+    let mut reading = options.reading.clone();
+    // Where the zone decides values, the session's own is as much an option as the flag.
+    let has_zone = |sql: &str| sql.contains("with time zone") || sql.contains("tstz");
+    let is_zoned =
+        |column: &Column| has_zone(&column.type_sql) || matches!(column.kind, ColumnType::TimestampTz { .. });
+    if reading.timezone.is_none() && plan.table.columns.iter().any(is_zoned) {
+        reading.timezone =
+            session.query_typed_one("SELECT current_setting('TimeZone')", &[]).await?.try_get(0)?;
+    }
+    let groups = [json!(options.rows), json!(reading), json!(options.shaping)];
     let given = groups.iter().filter_map(Value::as_object).flatten().filter(|(name, value)| {
         let is_default = value.is_null() || **value == false || value.as_array().is_some_and(Vec::is_empty);
         !is_default && !UNIMPORTANT.contains(&name.as_str())
     });
     let short = |hash: blake3::Hash| hex::encode(&hash.as_bytes()[..16]);
-    Request {
+    Ok(Request {
         way,
         mode: json!(options.rows.mode).as_str().unwrap_or_default().to_owned(),
         options: given
@@ -35,7 +45,7 @@ pub fn request(server: &Server, plan: &Plan) -> Request {
         input_count: inputs.len(),
         names: short(hash_names(inputs.iter().map(|input| input.name().as_str()))),
         is_pooled: server.is_pooled(),
-    }
+    })
 }
 
 /// The flags that keep `now` from continuing `before`.

@@ -10,7 +10,7 @@ mod survey;
 
 use std::sync::Arc;
 
-pub use restore::{Restorer, forget};
+pub use restore::{Restorer, empty_guarded, forget};
 use strip::Undo;
 pub use strip::foresee;
 

@@ -81,8 +81,7 @@ impl<'a> Restorer<'a> {
         let undone = async {
             if let (Some(_), Some(ticket)) = (&self.dropped.guard, self.ticket) {
                 self.run.reporter.phase("emptying the table", None);
-                let truncate = format!("TRUNCATE {}", self.table);
-                self.transact(&Action::Empty(ticket, &truncate)).await?;
+                self.transact(&Action::Empty(ticket)).await?;
                 self.run.unrecord();
                 self.run.set_resumed(0);
                 self.run.clear_aftermath();
@@ -272,8 +271,8 @@ impl<'a> Restorer<'a> {
                 session.execute_typed(include_str!("../../../sql/rebuild/settings.sql"), &settings).await?;
                 Ok(session.batch_execute(&step.sql).await?)
             }
-            Action::Empty(ticket, truncate) => {
-                session.batch_execute(truncate).await?;
+            Action::Empty(ticket) => {
+                empty_guarded(session, ticket.run, &self.table).await?;
                 ticket.forget_commits(session).await
             }
             Action::Release(ticket) => {
@@ -287,8 +286,33 @@ impl<'a> Restorer<'a> {
 enum Action<'a> {
     /// With the number of builds that run at once.
     Step(&'a Step, usize),
-    Empty(&'a Ticket, &'a str),
+    Empty(&'a Ticket),
     Release(&'a Ticket),
+}
+
+/// Takes a run's rows back, unless the table has gained a partition that may hold others.
+pub async fn empty_guarded(client: &Client, run: i64, table: &str) -> Result<()> {
+    client
+        .batch_execute(&format!(
+            "SET LOCAL pghaul.run = '{run}'; LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE"
+        ))
+        .await?;
+    let query = include_str!("../../../sql/rebuild/unguarded.sql");
+    for row in client.query_typed(query, &[(&table, Type::TEXT)]).await? {
+        let partition: &str = row.try_get(0)?;
+        if client
+            .query_typed_one(&format!("SELECT EXISTS (SELECT FROM {partition})"), &[])
+            .await?
+            .try_get(0)?
+        {
+            let message = format!(
+                "the run's rows can't be taken back, since partition {partition} came later and has rows"
+            );
+            return Err(Error::new(ErrorKind::Server, message)
+                .with_hint("detach that partition, and run pghaul recover"));
+        }
+    }
+    Ok(client.batch_execute(&format!("TRUNCATE {table}")).await?)
 }
 
 /// Only the guard's own triggers depend on its function.

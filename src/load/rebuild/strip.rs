@@ -212,7 +212,7 @@ async fn guard(session: &Session, ticket: &Ticket, tables: Vec<&str>) -> Result<
     let mut sql = template.replace("{run}", &ticket.run.to_string()).replace("{function}", &function);
     for table in tables {
         sql += &format!(
-            "; CREATE TRIGGER pghaul_guard BEFORE INSERT OR UPDATE OR DELETE ON {table} EXECUTE FUNCTION {function}(); \
+            "; CREATE TRIGGER pghaul_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {table} EXECUTE FUNCTION {function}(); \
              ALTER TABLE ONLY {table} ENABLE ALWAYS TRIGGER pghaul_guard"
         );
     }
