@@ -32,11 +32,19 @@ pub struct Guess {
     has_values: bool,
     has_commas: bool,
     has_year_last: bool,
+    /// A JSON object or array.
+    has_documents: bool,
 }
 
 impl Default for Guess {
     fn default() -> Self {
-        Self { allowed: u16::MAX, has_values: false, has_commas: false, has_year_last: false }
+        Self {
+            allowed: u16::MAX,
+            has_values: false,
+            has_commas: false,
+            has_year_last: false,
+            has_documents: false,
+        }
     }
 }
 
@@ -73,11 +81,34 @@ impl Guess {
         self.allowed &= readings;
     }
 
+    /// A JSON value says what it is. A string may still hold a date or a UUID.
+    pub fn observe_json(&mut self, json: &[u8], text: &[u8], options: &ReadingOptions) {
+        let readings = match json.first() {
+            Some(b'"') if text.is_empty() || self.is_text() => return self.observe(b"", false, options),
+            Some(b'"') => {
+                self.observe(text, false, options);
+                !(NUMBERS | BOOL)
+            }
+            Some(b'{' | b'[') => {
+                self.has_documents = true;
+                0
+            }
+            Some(b't' | b'f') => BOOL,
+            _ if str::from_utf8(json).is_ok_and(|number| number.parse::<i64>().is_ok()) => {
+                INTEGER | POINT_NUMBER
+            }
+            _ => POINT_NUMBER,
+        };
+        self.has_values = true;
+        self.allowed &= readings | ORDERS;
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.allowed &= other.allowed;
         self.has_values |= other.has_values;
         self.has_commas |= other.has_commas;
         self.has_year_last |= other.has_year_last;
+        self.has_documents |= other.has_documents;
     }
 
     pub fn column(&self, name: &str, options: &ReadingOptions) -> Column {
@@ -90,6 +121,7 @@ impl Guess {
         };
         let has_order = !self.has_year_last || allows(DAY_FIRST) != allows(MONTH_FIRST);
         let (kind, type_sql) = match () {
+            () if self.has_documents => (ColumnType::Jsonb, "jsonb"),
             () if allows(BOOL) => (ColumnType::Bool, "boolean"),
             () if allows(DATE) && has_order => (ColumnType::Date, "date"),
             () if allows(TIMESTAMP) && has_order => (ColumnType::Timestamp { precision: None }, "timestamp"),

@@ -248,6 +248,7 @@ impl Encoding {
                 first_format: if is_binary { CopyFormat::Binary } else { CopyFormat::Text },
                 keeps_order: settings.keeps_order,
                 goes_past_bad_rows: settings.goes_past_bad_rows,
+                needs_every_field: settings.shape.needs_every_field,
             }
         };
         let excerpt = destination.excerpt.as_ref().map(|excerpt| {
@@ -314,6 +315,12 @@ impl Work for Encoding {
                 .entry(column.slot.column.name.clone())
                 .and_modify(|known| *known = known.join(seen))
                 .or_insert(seen);
+        }
+        for key in found.skipped_keys {
+            self.remark(
+                format!("skipped, since the table has no such column: {key}"),
+                Some(&route.from.name),
+            );
         }
         if let Some((line, value)) = found.odd_value {
             self.remark(format!("{}: {value} needs the server's parser", route.from.name.line(line)), None);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::Readers;
 use super::spread::{Spread, Work, spread};
-use crate::format::{Chunk, Header, Reader, Record, Sink, name_key};
+use crate::format::{Chunk, Header, Reader, Record, Sink, Value, name_key};
 use crate::map::infer::Guess;
 use crate::map::sql_names;
-use crate::model::{Cell, Column, Reporter, Result};
+use crate::model::{Cell, Column, Error, Reporter, Result};
 use crate::options::{Assignment, ReadingOptions};
 
 /// A field of the inputs, and the column that it would make.
@@ -38,6 +38,16 @@ pub async fn infer(
                 fields.push((header.names[field].clone(), name.clone(), Guess::default(), typed.cloned()));
                 fields.len() - 1
             });
+            // The first file's type would round or refuse the values of a wider one.
+            if let (Some(first), Some(own)) = (&fields[position].3, typed)
+                && first.kind != own.kind
+            {
+                let (first, own) = (&first.type_sql, &own.type_sql);
+                return Err(Error::refused(format!(
+                    "field {name} is {first} in one input, and {own} in another"
+                ))
+                .with_hint("create the table first, with a type that holds both"));
+            }
             fields[position].2.merge(guess);
         }
         bytes += seen.bytes as u64;
@@ -166,11 +176,18 @@ impl<'a> Guessing<'a> {
 impl Sink for Guessing<'_> {
     fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
         let open = self.seen.guesses.iter_mut().zip(&self.seen.fields.nulls).enumerate();
-        for (field, (guess, nulls)) in open.filter(|(_, (guess, _))| !guess.is_text()) {
+        for (field, (guess, nulls)) in open {
+            let typed = record.typed(field, true);
+            if guess.is_text() && typed.is_none() {
+                continue;
+            }
             let Ok(Cell::Text(text)) = record.cell(field, &mut self.scratch) else { continue };
             let is_quoted = record.is_quoted(field);
             if !nulls.iter().any(|marker| marker.as_bytes() == text) || is_quoted && self.options.strict {
-                guess.observe(text, is_quoted, self.options);
+                match typed {
+                    Some(Value::Json(json)) => guess.observe_json(json, text, self.options),
+                    _ => guess.observe(text, is_quoted, self.options),
+                }
             }
         }
         ControlFlow::Continue(())

@@ -28,6 +28,8 @@ pub struct Route {
     pub keeps_order: bool,
     /// Bad rows are collected with their original bytes, and don't end the chunk.
     pub goes_past_bad_rows: bool,
+    /// A field that matches no column is an error.
+    pub needs_every_field: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +65,8 @@ pub struct Found {
     pub extremes: Vec<Option<Extremes>>,
     /// The first value that needed the server's parser, with its line.
     pub odd_value: Option<(u64, String)>,
+    /// Keys beyond the header's that match no column, quoted.
+    pub skipped_keys: Vec<String>,
 }
 
 impl<'a> RowSink<'a> {
@@ -234,6 +238,10 @@ impl Sink for RowSink<'_> {
     }
 
     fn late_field(&mut self, field: LateField) -> ControlFlow<()> {
+        if !field.names_column && !self.route.needs_every_field {
+            self.found.skipped_keys.push(quote_value(field.name));
+            return ControlFlow::Continue(());
+        }
         let error = Error::bad_data(format!(
             "key {} is in none of the first lines, which set the fields",
             quote_value(field.name)

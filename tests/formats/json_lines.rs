@@ -104,14 +104,16 @@ fn an_unknown_late_key_stops_a_merge_until_it_is_ignored() {
     db.pghaul("load t.jsonl -t t --mode upsert").run().exits(3).says("--ignore deleted");
     db.pghaul("load t.jsonl -t t --mode upsert --ignore deleted").run().succeeds();
     assert_eq!(db.count("t"), MANY + 1);
+    db.exec("truncate t");
+    db.pghaul("load t.jsonl -t t").run().succeeds().says("no such column: \"deleted\"");
 }
 
 #[test]
 fn create_sees_every_key() {
     let db = Db::new();
-    db.file("t.ndjson", ids_then(r#"{"id":0.5,"Seen At":"2024-03-04"}"#));
+    db.file("t.ndjson", ids_then(r#"{"id":5e-1,"Seen At":"2024-03-04","zip":"123","big":1234567890123456789,"ok":true,"doc":[{}]}"#));
     db.pghaul("load t.ndjson -t t --create").run().succeeds();
-    assert_eq!(crate::columns(&db), "id numeric, seen_at date");
+    assert_eq!(crate::columns(&db), "id numeric, seen_at date, zip text, big bigint, ok boolean, doc jsonb");
 }
 
 #[test]

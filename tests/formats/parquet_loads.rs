@@ -51,6 +51,18 @@ fn a_duration_needs_its_unit() {
 }
 
 #[test]
+fn create_refuses_files_whose_types_differ() {
+    let db = Db::new();
+    for scale in [2, 4] {
+        db.file(
+            &format!("in/{scale}.parquet"),
+            file(&format!("required int64 n (DECIMAL(12,{scale}));"), [[numbers([1])]]),
+        );
+    }
+    db.pghaul("load in -t t --create").run().exits(1).says("numeric(12,2) in one input, and numeric(12,4)");
+}
+
+#[test]
 fn a_file_without_rows_loads_nothing() {
     let db = Db::new();
     db.file("t.parquet", counting(&[]));
