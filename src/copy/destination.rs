@@ -157,10 +157,18 @@ impl Destination {
             visible.concat(),
             mapping.filter.as_deref().unwrap_or("true"),
         );
-        let create = format!(
+        let mut create = format!(
             "CREATE TEMPORARY TABLE IF NOT EXISTS {stage} ({}) ON COMMIT DROP",
             definitions.join(", ")
         );
+        let all_sql = mapping.expressions.iter().map(|(_, sql)| sql).chain(&mapping.filter);
+        if all_sql
+            .flat_map(|sql| words(sql))
+            .any(|word| matches!(word.as_str(), "date" | "timestamp" | "timestamptz"))
+        {
+            // A cast of 03/04/2024 then fails, where it would be read by the server's habit.
+            create += "; SET LOCAL DateStyle = YMD";
+        }
         Self {
             stage: Some(Stage { create, forward, clear: format!("TRUNCATE {stage}") }),
             has_filter: mapping.filter.is_some(),

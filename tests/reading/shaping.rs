@@ -32,6 +32,7 @@ fn sql_sees_the_fields_in_snake_case_with_the_table_s_types() {
         assert_eq!(db.rows("select id, email, tenth::float from t"), ["9|a@example.com|0.9"]);
     }
     load(&db, "id,email\n1,a\n0,b\n2,c\n", "--expr 'tenth=1 / id'").exits(3).says("line 3: division by zero");
+    load(&db, "id,day\n1,03/04/2024\n", "--expr email=day::date").exits(3).says("line 2");
     load(&db, "id,user\n1,a\n", "--expr email=user").exits(1).says("double quotes");
     load(&db, "id,user,User\n1,a,b\n", "--expr 'email=\"user\"' --ignore User").succeeds();
     assert_eq!(db.rows("select email from t"), ["a"]);
