@@ -16,28 +16,28 @@
 //! # }
 //! ```
 
-pub mod bench;
+mod bench;
 #[doc(hidden)]
 pub mod cli;
-pub mod copy;
-pub mod encode;
-pub mod format;
+mod copy;
+mod encode;
+mod format;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
-pub mod inventory;
-pub mod job;
-pub mod journal;
-pub mod load;
-pub mod map;
-pub mod model;
+mod inventory;
+mod job;
+mod journal;
+mod load;
+mod map;
+mod model;
 pub mod options;
-pub mod pg;
-pub mod pipeline;
-pub mod plan;
-pub mod source;
-pub mod sped;
-pub mod unpack;
+mod pg;
+mod pipeline;
+mod plan;
+mod source;
+mod sped;
+mod unpack;
 
 pub use load::{Failure, Observer, Summary, load};
 pub use model::{Counts, Error, ErrorKind, Event, InputName, Place, Progress};

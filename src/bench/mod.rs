@@ -22,7 +22,7 @@ use std::time::Duration;
 use advice::Circumstances;
 use blueprint::Blueprint;
 pub use options::BenchOptions;
-pub use results::{Comparison, Standing, Timing};
+pub use results::{Comparison, Standing};
 use sample::Sample;
 pub use scratch::Persistence;
 use scratch::Scratch;
@@ -30,11 +30,10 @@ pub use strategy::Strategy;
 use trial::Trials;
 
 use crate::load::{Observer, Run};
-use crate::model::{Error, Event, Reporter, Result, counted};
+use crate::model::{Error, Event, Result, counted};
 use crate::options::LoadOptions;
 use crate::pg::connect::{ConnectOptions, Server, Session, Setup};
 use crate::pg::table::{Table, TableKind};
-use crate::pipeline::{Encoding, blocking};
 use crate::plan::{self, Plan};
 use crate::source::Origin;
 use crate::unpack::Input;
@@ -224,22 +223,16 @@ impl Bench<'_> {
 
 /// The columns that the first input with a header fills, in the table's order.
 async fn filled_columns(plan: &Plan) -> Result<Vec<String>> {
-    let encoding = Encoding::new(plan.readers.clone(), plan.encoding_settings(true), Reporter::silent());
-    let table = plan.table.clone();
-    blocking(move || {
-        for (index, input) in encoding.readers.inputs.iter().enumerate() {
-            let (mapping, _) =
-                encoding.readers.peek(index, |reader| encoding.mapping(input.name(), reader.header()))??;
-            let names = table.columns.iter().map(|column| column.name.clone());
-            let filled: Vec<String> =
-                names.filter(|name| mapping.filled_columns().any(|own| own == name)).collect();
-            if !filled.is_empty() {
-                return Ok(filled);
-            }
+    for input in 0..plan.readers.inputs.len() {
+        let (_, (mapping, _)) = plan.peek_mapping(input, plan.encoding_settings(true)).await?;
+        let names = plan.table.columns.iter().map(|column| column.name.clone());
+        let filled: Vec<String> =
+            names.filter(|name| mapping.filled_columns().any(|own| own == name)).collect();
+        if !filled.is_empty() {
+            return Ok(filled);
         }
-        Err(sample::no_rows())
-    })
-    .await
+    }
+    Err(sample::no_rows())
 }
 
 /// For the rest of the transaction, the server writes values so that they read back the same.

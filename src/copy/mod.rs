@@ -16,4 +16,4 @@ pub use destination::{Destination, Target};
 pub use link::refused_if_misspelt;
 pub use refusal::is_about_a_row;
 pub use rows::{CopyFormat, RowEnd, Rows};
-pub use writer::{Policy, SetAside, Statements, Writer, Written};
+pub use writer::{Policy, Statements, Writer, Written};

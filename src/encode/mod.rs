@@ -151,6 +151,7 @@ impl Encoder {
 
     /// Whether every field that this encoder writes equals, byte for byte, what a binary `COPY TO`
     /// sends for the stored value.
+    #[cfg(feature = "internals")]
     pub fn is_canonical(&self) -> bool {
         match &self.0 {
             // The server sorts keys, drops duplicates and respaces.

@@ -1,5 +1,8 @@
 //! Fields of the formats that have types of their own.
 
+// JSON Lines needs only some of these.
+#![cfg_attr(not(feature = "parquet"), allow(dead_code))]
+
 /// A typed field. It means what its text means, and spares the encoder from reading that text.
 #[derive(Clone, Copy)]
 pub enum Value<'a> {

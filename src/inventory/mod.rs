@@ -13,5 +13,5 @@ mod report;
 mod table;
 mod usage;
 
-pub use load::{InventoryOptions, Loaded, load};
+pub use load::{InventoryOptions, load};
 pub use usage::{Usage, UsageOptions, UsageRow, usage};

@@ -13,7 +13,7 @@ mod ticket;
 
 pub use fail_point::fail_point;
 pub use locks::{holders, is_committing, lock_table, seize};
-pub use parts::{Committed, Digest, Part, Span};
+pub use parts::{Committed, Digest, Span};
 pub use place::Journal;
 pub use runs::{Entry, State, Storage};
 pub use stored::{Created, Dropped, Request, Step, Way};

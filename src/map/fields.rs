@@ -6,8 +6,8 @@ use heck::ToSnakeCase;
 
 use super::shape::{Fill, Shape, Source, find_name, words};
 use crate::format::{Header, name_key};
+use crate::model::MAX_NAME_BYTES;
 use crate::model::{Column, Error, Result, nearest, quote_value, shell_word};
-use crate::pg::name::MAX_NAME_BYTES;
 
 /// Unquoted, these give a value of the session's, with no error to show that a field was meant.
 const VALUE_KEYWORDS: [&str; 12] = [

@@ -1,3 +1,6 @@
+/// The server cuts longer names short.
+pub const MAX_NAME_BYTES: usize = 63;
+
 /// A column that rows can be loaded into.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {

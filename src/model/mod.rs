@@ -10,7 +10,7 @@ mod reject;
 mod text;
 
 pub use cell::Cell;
-pub use column::{Column, ColumnType, NumericLimits};
+pub use column::{Column, ColumnType, MAX_NAME_BYTES, NumericLimits};
 pub use counts::Counts;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Progress, Reporter};

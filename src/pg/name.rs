@@ -4,9 +4,6 @@ use std::fmt;
 
 use postgres_protocol::escape::{escape_identifier, escape_literal};
 
-/// The server cuts longer names short.
-pub const MAX_NAME_BYTES: usize = 63;
-
 /// Displays as a quoted identifier.
 #[derive(Clone, Copy, Debug)]
 pub struct Ident<'a>(pub &'a str);

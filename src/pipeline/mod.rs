@@ -18,7 +18,7 @@ mod survey;
 
 pub use batches::Batches;
 pub use cell::Extremes;
-pub use encoding::{Batch, Cursor, Encoding, EncodingSettings, Piece};
+pub use encoding::{Batch, Cursor, Encoding, EncodingSettings, Mapped, Piece};
 pub use pace::Pace;
 pub use readers::Readers;
 pub use rejects::{RejectReason, RejectReport, Rejects};

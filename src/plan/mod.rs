@@ -12,14 +12,14 @@ pub use workers::{OneTransaction, cores, default_jobs};
 
 use crate::copy::Target;
 use crate::encode::ValueSettings;
-use crate::format::{self, CHUNK_BYTES};
+use crate::format::{self, CHUNK_BYTES, Header};
 use crate::map::Shape;
 use crate::model::{Error, ErrorKind, Reporter, Result};
 use crate::options::{LoadOptions, ReadingOptions};
 use crate::pg::connect::{Server, Session, Setup};
 use crate::pg::table::{Table, TableKind, missing_table};
 use crate::pg::value_settings;
-use crate::pipeline::{Encoding, EncodingSettings, Readers, Spread, blocking};
+use crate::pipeline::{Encoding, EncodingSettings, Mapped, Readers, Spread, blocking};
 use crate::source::Origin;
 use crate::unpack::{self, Input, Selection};
 
@@ -121,13 +121,19 @@ impl Plan {
             keeps_checks_deferred: false,
         };
 
-        let encoding = Encoding::new(plan.readers.clone(), plan.encoding_settings(true), Reporter::silent());
-        blocking(move || {
-            let name = encoding.readers.input(0)?.name();
-            encoding.readers.peek(0, |reader| encoding.mapping(name, reader.header()))?
-        })
-        .await?;
+        plan.peek_mapping(0, plan.encoding_settings(true)).await?;
         Ok(plan)
+    }
+
+    /// An input's header, and what `settings` make of it. The input can still be read from its start.
+    pub async fn peek_mapping(&self, input: usize, settings: EncodingSettings) -> Result<(Header, Mapped)> {
+        let encoding = Encoding::new(self.readers.clone(), settings, Reporter::silent());
+        blocking(move || {
+            let header = encoding.readers.peek(input, |reader| reader.header().clone())?;
+            let mapped = encoding.mapping(encoding.readers.input(input)?.name(), &header)?;
+            Ok((header, mapped))
+        })
+        .await
     }
 
     /// For rows that go straight to the table. Change fields to send them elsewhere.

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pghaul::model::Reporter;
-use pghaul::pg::connect::{ConnectOptions, Server};
+use pghaul::ConnectOptions;
+use pghaul::internals::Reporter;
+use pghaul::internals::Server;
 
 use crate::like_psql::Both;
 use crate::support::{Cluster, Db, Run, wait_for};

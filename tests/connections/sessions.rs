@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::SinkExt;
-use pghaul::model::{ErrorKind, Reporter, Result};
-use pghaul::pg::connect::{ConnectOptions, Server, Session, Setup};
+use pghaul::ConnectOptions;
+use pghaul::ErrorKind;
+use pghaul::internals::{Reporter, Result};
+use pghaul::internals::{Server, Session, Setup};
 use tokio::time::{sleep, timeout};
 
 use crate::support::{Db, TIME_LIMIT};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use pghaul::encode::{Declined, Encoder};
+use pghaul::internals::{Declined, Encoder};
 
 use crate::cells::{self, Generator};
 use crate::comparison::{load_with_copy, load_with_pghaul, stored_differences};
@@ -89,8 +89,8 @@ pub fn encoder_of(db: &Db) -> Option<Encoder> {
         let (client, connection) = tokio_postgres::connect(&conninfo, tokio_postgres::NoTls).await.unwrap();
         tokio::spawn(connection);
         client.batch_execute("begin").await.unwrap();
-        let columns = pghaul::pg::table::Table::get(&client, "theirs").await.unwrap().columns;
-        let settings = pghaul::pg::value_settings::read(&client, &columns).await.unwrap();
+        let columns = pghaul::internals::Table::get(&client, "theirs").await.unwrap().columns;
+        let settings = pghaul::internals::read_value_settings(&client, &columns).await.unwrap();
         Encoder::new(&columns[1].kind, &settings)
     })
 }

@@ -1,6 +1,6 @@
 //! Everyday values take the binary path, and everyday mistakes get a message of their own.
 
-use pghaul::encode::Declined;
+use pghaul::internals::Declined;
 
 use crate::comparison::{load_with_copy, load_with_pghaul, stored_differences};
 use crate::differential::{encoder_of, set};

@@ -21,10 +21,10 @@ use self::stage::Stage;
 use super::journaled::{self, Apply, Feed};
 use super::{Flow, Run, advance_sequences, analyze_if_changed};
 use crate::copy::{Written, refused_if_misspelt};
-use crate::model::{Counts, Error, Reporter, Result};
+use crate::model::{Counts, Error, Result};
 use crate::pg::connect::{Server, Session};
 use crate::pg::table::TableKind;
-use crate::pipeline::{Encoding, EncodingSettings, blocking};
+use crate::pipeline::EncodingSettings;
 use crate::plan::Plan;
 
 const SETTINGS: [(&str, &str); 4] = [
@@ -102,14 +102,8 @@ async fn whole(run: &Run, plan: &Plan, session: &Session, server: Option<&Server
 /// Checks the key, also against the first input, whose layout it gives.
 async fn prepare(plan: &Plan, session: &Session) -> Result<(Sql, Layout)> {
     let sql = Sql::new(plan, Columns::read(session, plan).await?);
-    let encoding = Encoding::new(plan.readers.clone(), stage::settings(plan, &sql), Reporter::silent());
-    let layout = blocking(move || {
-        let name = encoding.readers.input(0)?.name();
-        let (_, destination) =
-            encoding.readers.peek(0, |reader| encoding.mapping(name, reader.header()))??;
-        Ok(destination.filled.clone())
-    })
-    .await?;
+    let (_, (_, destination)) = plan.peek_mapping(0, stage::settings(plan, &sql)).await?;
+    let layout = destination.filled.clone();
     if !layout.is_empty() {
         sql.columns.check_filled(&layout)?;
     }

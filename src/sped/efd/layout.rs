@@ -5,8 +5,8 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
+use crate::model::MAX_NAME_BYTES;
 use crate::model::{Error, InputName, Result, quote_value};
-use crate::pg::name::MAX_NAME_BYTES;
 use crate::sped::table::Kind;
 
 /// The columns that every record's table starts with.
