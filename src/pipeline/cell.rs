@@ -99,7 +99,7 @@ impl ColumnCodec {
         match value {
             Value::Bytes(bytes) => self.write_bytes(bytes, input, out),
             // Arrow writes a duration as a bare count of some unit, which the server would take for seconds.
-            Value::Integer(_) if matches!(kind, ColumnType::Interval { .. }) => {
+            _ if lacks_unit(value, text, kind) => {
                 Err(self.bad_row(Error::bad_data(format!("{} has no unit", quote_value(text))).with_hint(
                     "give it one with --expr, such as \"wait=(wait || ' microseconds')::interval\"",
                 )))
@@ -255,4 +255,15 @@ fn is_plain_number(text: &[u8]) -> bool {
 
 pub fn is_json(kind: &ColumnType) -> bool {
     matches!(kind, ColumnType::Json | ColumnType::Jsonb)
+}
+
+/// A bare number, or a list of them, for an interval or an array of intervals.
+fn lacks_unit(value: Value, text: &[u8], kind: &ColumnType) -> bool {
+    match kind {
+        ColumnType::Interval { .. } => matches!(value, Value::Integer(_)),
+        ColumnType::Array { element, .. } if matches!(**element, ColumnType::Interval { .. }) => {
+            text.starts_with(b"[") && !text.contains(&b'"') && text.iter().any(u8::is_ascii_digit)
+        }
+        _ => false,
+    }
 }

@@ -48,6 +48,13 @@ fn a_duration_needs_its_unit() {
     db.pghaul("load t.parquet -t t").run().exits(3).says("has no unit");
     db.pghaul("load t.parquet -t t --expr \"wait=(wait || ' microseconds')::interval\"").run().succeeds();
     assert_eq!(db.rows("table t"), ["00:00:01.5"]);
+
+    db.exec("create table lists (waits interval[])");
+    db.pghaul("load - -t lists --format jsonl")
+        .stdin("{\"waits\": [1500000]}\n")
+        .run()
+        .exits(3)
+        .says("has no unit");
 }
 
 #[test]
