@@ -12,7 +12,7 @@ pub use file::Job;
 use file::{Statement, Step};
 
 use crate::load::{self, Failure, Observer, Run, Summary};
-use crate::model::{Error, ErrorKind, Result, counted, quote_value};
+use crate::model::{Error, Result, counted, quote_value};
 use crate::pg::connect::{Server, Session};
 use crate::plan::{self, Plan};
 use crate::unpack::Input;
@@ -126,9 +126,7 @@ async fn in_turn(
         (_, true) => format!("{finished} of {total} stay committed, and so does the SQL that has run"),
     };
     *aftermath = Some([committed].into_iter().chain(aftermath.take()).collect::<Vec<_>>().join("; "));
-    // Those kinds promise that nothing was written.
-    let is_misleading = matches!(error.kind(), ErrorKind::Refused | ErrorKind::NoConnection);
-    Err(if is_misleading { error.with_kind(ErrorKind::Server) } else { error })
+    Err(error.after_writes())
 }
 
 async fn execute_sql(session: &Session, statement: &Statement) -> Result<()> {

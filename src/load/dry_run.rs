@@ -4,10 +4,9 @@ use super::{Flow, Run, journaled, merge, rebuild, replace};
 use crate::copy::{Writer, Written};
 use crate::format::Header;
 use crate::map::{Mapping, Source};
-use crate::model::{Reporter, Result, counted, quote_value};
+use crate::model::{Result, counted, quote_value};
 use crate::options::Mode;
 use crate::pg::connect::Server;
-use crate::pipeline::{Encoding, blocking};
 use crate::plan::Plan;
 
 pub async fn check(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
@@ -19,13 +18,8 @@ pub async fn check(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
         },
         false => plan.clone(),
     };
-    let encoding = Encoding::new(plan.readers.clone(), plan.encoding_settings(true), Reporter::silent());
-    let first = blocking(move || {
-        let (name, header) =
-            (encoding.readers.input(0)?.name(), encoding.readers.peek(0, |reader| reader.header().clone())?);
-        Ok((encoding.mapping(name, &header)?, header))
-    });
-    let ((mapping, destination), header) = run.interruptible(first).await?;
+    let (header, (mapping, destination)) =
+        run.interruptible(plan.peek_mapping(0, plan.encoding_settings(true))).await?;
     describe(plan, &header, &mapping).into_iter().for_each(|line| run.reporter.notice(line));
 
     if plan.options.rows.mode.is_merge() && plan.new_table.is_none() {

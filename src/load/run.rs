@@ -231,14 +231,8 @@ impl Run {
         };
         counts.rows_read = counts.rows_read.max(self.rows_seen.load(Ordering::Relaxed));
         counts.rows_rejected = self.rejects.count();
-        if changed > 0 && matches!(error.kind(), ErrorKind::Refused | ErrorKind::NoConnection) {
-            // Those kinds promise that nothing was written.
-            let kind = if error.kind() == ErrorKind::Refused {
-                ErrorKind::BadData
-            } else {
-                ErrorKind::ConnectionLost
-            };
-            error = error.with_kind(kind);
+        if changed > 0 {
+            error = error.after_writes();
         }
         let aftermath = aftermath.unwrap_or_else(|| match changed {
             0 => "nothing was loaded".to_owned(),

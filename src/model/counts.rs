@@ -18,7 +18,7 @@ pub struct Counts {
 
 impl Counts {
     /// The rows read whose fate is known.
-    pub fn accounted(&self) -> u64 {
+    pub(crate) fn accounted(&self) -> u64 {
         self.rows_inserted + self.rows_updated + self.rows_unchanged + self.rows_skipped + self.rows_rejected
     }
 }

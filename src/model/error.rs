@@ -39,7 +39,7 @@ struct Parts {
 }
 
 impl Error {
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Parts {
             kind,
@@ -52,59 +52,68 @@ impl Error {
         }))
     }
 
-    pub fn refused(message: impl Into<String>) -> Self {
+    pub(crate) fn refused(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Refused, message)
     }
 
-    pub fn bad_data(message: impl Into<String>) -> Self {
+    pub(crate) fn bad_data(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::BadData, message)
     }
 
-    pub fn interrupted() -> Self {
+    pub(crate) fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "interrupted")
     }
 
     /// `action` completes "cannot ...". An `Error` that travelled through a `Read` comes out as it
     /// went in.
-    pub fn io(action: impl fmt::Display, cause: io::Error) -> Self {
+    pub(crate) fn io(action: impl fmt::Display, cause: io::Error) -> Self {
         cause
             .downcast::<Self>()
             .unwrap_or_else(|cause| Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")))
     }
 
-    pub fn at(mut self, place: Place) -> Self {
+    pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
     }
 
-    pub fn in_column(mut self, column: impl Into<String>) -> Self {
+    pub(crate) fn in_column(mut self, column: impl Into<String>) -> Self {
         self.0.column = Some(column.into());
         self
     }
 
-    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
     }
 
-    pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
+    pub(crate) fn with_detail(mut self, detail: impl Into<String>) -> Self {
         self.0.detail = Some(detail.into());
         self
     }
 
-    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
     }
 
-    pub fn with_sqlstate(mut self, sqlstate: impl Into<String>) -> Self {
+    pub(crate) fn with_sqlstate(mut self, sqlstate: impl Into<String>) -> Self {
         self.0.sqlstate = Some(sqlstate.into());
         self
     }
 
+    /// For a run that has committed something: two of the kinds promise that nothing was written.
+    pub(crate) fn after_writes(self) -> Self {
+        match self.kind() {
+            ErrorKind::Refused => self.with_kind(ErrorKind::BadData),
+            ErrorKind::NoConnection => self.with_kind(ErrorKind::ConnectionLost),
+            _ => self,
+        }
+    }
+
     /// The one of two errors that lies earlier in the input. One with a place wins over one
     /// without, which is usually its consequence.
-    pub fn earliest(self, other: Self) -> Self {
+    pub(crate) fn earliest(self, other: Self) -> Self {
         match (self.place(), other.place()) {
             (Some(own), Some(theirs)) if theirs < own => other,
             (None, Some(_)) => other,

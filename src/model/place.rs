@@ -9,7 +9,7 @@ pub struct InputName {
 }
 
 impl InputName {
-    pub fn new(index: usize, name: impl Into<Arc<str>>) -> Self {
+    pub(crate) fn new(index: usize, name: impl Into<Arc<str>>) -> Self {
         Self { index, name: name.into() }
     }
 
@@ -22,11 +22,11 @@ impl InputName {
         &self.name
     }
 
-    pub fn line(&self, line: u64) -> Place {
+    pub(crate) fn line(&self, line: u64) -> Place {
         Place { input: self.clone(), line: Some(line) }
     }
 
-    pub fn whole(&self) -> Place {
+    pub(crate) fn whole(&self) -> Place {
         Place { input: self.clone(), line: None }
     }
 }

@@ -84,13 +84,7 @@ pub async fn load(
     summary.schema = job.as_ref().map_or(options.schema_name(), |job| &job.schema.name).to_owned();
     summary.seconds = started.elapsed().as_secs_f64();
     let Err(error) = result else { return Ok(summary) };
-    let error = match error.kind() {
-        // These kinds promise that nothing was written.
-        ErrorKind::Refused | ErrorKind::NoConnection if summary.files_loaded > 0 => {
-            error.with_kind(ErrorKind::Server)
-        }
-        _ => error,
-    };
+    let error = if summary.files_loaded > 0 { error.after_writes() } else { error };
     Err(SpedFailure {
         error,
         summary: Box::new(summary),
