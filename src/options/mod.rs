@@ -139,7 +139,7 @@ pub struct CommitOptions {
 #[derive(Args, Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SpeedOptions {
-    /// Workers, each with one connection [default: 4; for a server on this machine, the cores plus one, up to 8]
+    /// Workers, each with one connection [default: 4; for a server on this machine, its cores, from 2 to 8]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroU16>,
 

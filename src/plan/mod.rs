@@ -159,6 +159,11 @@ impl Plan {
             && !self.options.rejects.are_allowed()
     }
 
+    /// Index builds are few and long, so one more than the workers keeps the last from running alone.
+    pub fn index_builders(&self) -> usize {
+        self.jobs + usize::from(self.options.speed.jobs.is_none())
+    }
+
     pub fn spread(&self, keeps_order: bool) -> Spread {
         let may_interleave = !keeps_order && !self.shape.uses_row_numbers();
         spread_for(&self.readers, &self.options, self.jobs, may_interleave)

@@ -18,9 +18,9 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// One more than the cores keeps them busy while a backend waits for the disk or the client.
+/// With more backends than cores, they lose their turn while they hold a lock that the others need.
 pub fn default_jobs(server: &Server) -> usize {
-    if server.is_local() { (cores() + 1).min(MAX_LOCAL_JOBS) } else { REMOTE_JOBS }
+    if server.is_local() { cores().clamp(2, MAX_LOCAL_JOBS) } else { REMOTE_JOBS }
 }
 
 /// Why parallel writing would be wrong, unrecoverable or pointless.

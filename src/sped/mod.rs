@@ -124,9 +124,7 @@ async fn start(
 }
 
 async fn load_all(job: &Arc<Job>, server: &Server, inputs: Vec<Input>, observer: &Observer) -> Result<()> {
-    // The workers insert into the same indexes, so one without a core holds the others up.
-    let most = if server.is_local() { cores() } else { usize::MAX };
-    let jobs = job.options.jobs.map_or_else(|| default_jobs(server).min(most), |jobs| jobs.get().into());
+    let jobs = job.options.jobs.map_or_else(|| default_jobs(server), |jobs| jobs.get().into());
     let workers = jobs.min(inputs.len()).max(1);
     observer.reporter.detail(format!(
         "loading {} into schema {} with {}",

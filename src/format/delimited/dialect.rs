@@ -122,7 +122,7 @@ pub struct Layout {
 
 impl Layout {
     /// The cutter and the parser both ask this, so that they count the same records.
-    #[inline]
+    #[inline(always)]
     pub fn filler(&self, row: &[u8]) -> Option<Filler> {
         if !self.is_tolerant || self.is_one_column() {
             None

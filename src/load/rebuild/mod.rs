@@ -40,7 +40,7 @@ pub async fn load(run: &Run, server: &Server, admitted: &Admitted, ticket: &Tick
     let restorer = Restorer::new(
         run,
         server,
-        (&plan.setup, plan.jobs),
+        (&plan.setup, plan.index_builders()),
         Some(ticket),
         &dropped,
         plan.table.name.to_string(),
@@ -70,9 +70,16 @@ pub async fn load(run: &Run, server: &Server, admitted: &Admitted, ticket: &Tick
 pub async fn without_journal(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
     let (dropped, plan) = take_off(run, server, plan, Undo::ByCaller).await?;
     append::without_journal(run, server, &plan).await?;
-    Restorer::new(run, server, (&plan.setup, plan.jobs), None, &dropped, plan.table.name.to_string())
-        .restore()
-        .await
+    Restorer::new(
+        run,
+        server,
+        (&plan.setup, plan.index_builders()),
+        None,
+        &dropped,
+        plan.table.name.to_string(),
+    )
+    .restore()
+    .await
 }
 
 /// Drops what it can from a table that this transaction has just emptied. `put_back` must follow.
