@@ -263,6 +263,15 @@ impl Spelling {
                 format!("say how dates are written, such as --date-format {}", dates::likely_formats(value));
             Misspelled::Column(problem(what).with_hint(hint))
         };
+        if self.is_tolerant
+            && search.is_some()
+            && value.len() == 5
+            && value.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            let hint =
+                "it looks like a spreadsheet's day number; format the column as a date, and save it again";
+            return Err(Misspelled::Value(problem("is not a date").with_hint(hint)));
+        }
         let date = match dates::classify(value) {
             // Beside such a format, an ISO date would be a second reading.
             DateText::Plain if !self.date_formats.iter().any(|format| dates::is_year_day_month(format)) => {

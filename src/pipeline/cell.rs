@@ -234,14 +234,14 @@ impl ColumnCodec {
         let error = Error::bad_data(format!("{value} {why}"));
         let could_be_marker = (1..=12).contains(&text.len()) && !column.kind.is_text() && !column.not_null;
         self.bad_row(match str::from_utf8(text) {
+            Ok(word) if ["total", "sum"].iter().any(|label| word.to_lowercase().contains(label)) && !column.kind.is_text() => {
+                error.with_hint("if this is a row of totals below the data, pass --skip-footer 1")
+            }
             Ok(word) if could_be_marker && (!word.contains(|c: char| c.is_numeric()) || word.starts_with(['#', '0'])) => {
                 let (everywhere, here) = (shell_word(word), shell_word(&format!("{}={word}", column.name)));
                 error.with_hint(format!(
                     "if {value} means missing, pass --null {everywhere}, or --null-in {here} for this column alone"
                 ))
-            }
-            Ok(word) if column.kind == ColumnType::Date && word.len() == 5 && word.parse::<u32>().is_ok() => {
-                error.with_hint("it looks like a spreadsheet's day number; format the column as a date, and save it again")
             }
             _ if column.kind.is_date() => error.with_hint("if dates are written another way, pass --date-format"),
             _ => error.with_detail(format!("the column's type is {}", column.type_sql)),

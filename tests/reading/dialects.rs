@@ -93,6 +93,8 @@ fn what_is_unclear_is_an_error_that_names_the_way_out() {
         (b"id,full_name,\n1,a,\n2,b,\n```\n", "", 3, "line 4", "--skip-footer"),
         (b"1,Noor,1990-03-14,1\n2,Bo,1985-04-02,2\n", "", 1, "line 1", "--no-header"),
         (b"id,ful_name,born,amount\n1,a,,\n", "", 1, "line 1", "--map full_name=ful_name"),
+        (b"id,amount\n1,2\nTotal,2\n", "", 3, "line 3", "--skip-footer 1"),
+        (b"id,born\n1,45365\n", "", 3, "line 2", "spreadsheet's day number"),
         (b"id,ID,id\n1,2,3\n", "", 1, "line 1", "--columns"),
         (b"a,b\n", "--columns full_name,note", 3, "line 1", "--no-header if it is data"),
         (b"NA,x\n2,y\n", "--columns id,full_name --null NA", 3, "line 1", "--no-header if it is data"),
