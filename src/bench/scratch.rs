@@ -94,7 +94,7 @@ async fn place(
 
 /// Drops this role's scratch tables that no run needs any more, and gives their number.
 pub async fn drop_abandoned(server: &Server, setup: &Setup, reporter: &Reporter) -> usize {
-    let dropped = async {
+    let attempt = || async {
         let session = server.session().await?;
         session.begin(setup).await?;
         let mut names = Vec::new();
@@ -110,6 +110,17 @@ pub async fn drop_abandoned(server: &Server, setup: &Setup, reporter: &Reporter)
             session.batch_execute(&format!("DROP TABLE IF EXISTS {}", names.join(", "))).await?;
         }
         session.commit().await.map(|()| names.len())
+    };
+    // Pooled connections may have died unnoticed along with the run's. Each attempt uses one up.
+    const RETRIES: usize = 8;
+    let dropped = async {
+        for _ in 0..RETRIES {
+            match attempt().await {
+                Err(error) if error.kind() == crate::model::ErrorKind::ConnectionLost => {}
+                outcome => return outcome,
+            }
+        }
+        attempt().await
     };
     server.guard(dropped).await.unwrap_or_else(|error| {
         reporter.notice(format!(
