@@ -104,6 +104,17 @@ conda_bin() {
     echo "$prefix/bin"
 }
 
+# Exports where the S3 server is, or `none` and fails.
+find_minio() {
+    local folder
+    export PGHAUL_TEST_MINIO=none
+    if has minio; then
+        PGHAUL_TEST_MINIO=$(command -v minio)
+    else
+        folder=$(conda_bin minio-server) && PGHAUL_TEST_MINIO=$folder/minio
+    fi
+}
+
 # Takes the arguments of `scripts/postgres start`, and exports the settings that reach the server.
 start_postgres() {
     local exports pid

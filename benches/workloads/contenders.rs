@@ -109,12 +109,13 @@ pub fn pgloader(options: &str) -> Contender {
 }
 
 fn load_command(program: &Path, arguments: &str) -> String {
-    format!("{} load {arguments} -t t", shlex::try_quote(program.to_str().unwrap()).unwrap())
+    format!("{} {arguments} -t t", shlex::try_quote(program.to_str().unwrap()).unwrap())
 }
 
-/// The checkout's pghaul, through its Rust API.
-pub fn library(arguments: &str) -> Contender {
-    Contender::new("library", &[load_command(&std::env::current_exe().unwrap(), arguments)])
+/// The checkout's pghaul, through its Rust API, if that has the command.
+pub fn library(arguments: &str) -> Option<Contender> {
+    let command = load_command(&std::env::current_exe().unwrap(), arguments);
+    arguments.starts_with(crate::library::COMMAND).then(|| Contender::new("library", &[command]))
 }
 
 /// pghaul as its own baseline, on a plainer file with the same rows.

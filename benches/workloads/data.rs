@@ -59,6 +59,18 @@ const DERIVED: &[(&str, &str)] = &[
                -c "\\copy t from $part csv header" -c "\\copy t to $OUT/$(basename $part .csv) (format binary)" || exit
            done"#,
     ),
+    // An S3 Inventory report of 20 files, from rows in which no value holds a comma.
+    (
+        "report",
+        r#"mkdir -p "$OUT/data" "$OUT/2024-06-02T01-00Z" &&
+           split -d -n l/20 --filter 'sed "/^bucket,/d; s/,/\",\"/g; s/.*/\"&\"/" | gzip >"$FILE.csv.gz"' data.csv "$OUT/data/" &&
+           cd "$OUT/2024-06-02T01-00Z" && files=$(for file in ../data/*; do
+             printf '{"key": "%s", "size": %s, "MD5checksum": "%.32s"}\n' $file $(wc -c <$file) "$(md5sum <$file)"
+           done | paste -sd,) &&
+           printf '{"sourceBucket": "example-bucket", "fileFormat": "CSV", "fileSchema": "%s", "files": [%s]}' \
+             "$(head -n 1 ../../data.csv)" "$files" >manifest.json &&
+           md5sum <manifest.json | head -c 32 >manifest.checksum"#,
+    ),
     // The rest are for lineitem, whose 4th field ends its key and whose 5th is the quantity.
     ("snapshot.csv", r#"awk -F, -v OFS=, 'NR % 100 == 0 { $5 += 1 } 1' data.csv >"$OUT""#),
     ("changed.csv", r#"awk 'NR == 1 || NR % 100 == 0' snapshot.csv >"$OUT""#),
@@ -101,7 +113,6 @@ impl Data {
             Source::Lineitem(_) => write_lineitem(out, size),
             _ => run(&query_to_csv(select, size), out),
         });
-        #[cfg(feature = "parquet")]
         if commands.contains("data.parquet") {
             make(&folder, "data.parquet", |out| crate::parquet_file::write_lineitem(out, size));
         }
@@ -114,13 +125,19 @@ impl Data {
 
 /// Reads the files that `command` names, so that no contender waits for the disk to deliver them.
 pub fn cache_inputs(folder: &Path, command: &str) {
-    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let is_named = |path: &PathBuf| command.contains(path.file_name().unwrap().to_str().unwrap());
-    for input in entries(folder).filter(is_named) {
-        for file in if input.is_dir() { entries(&input).collect() } else { vec![input] } {
-            std::io::copy(&mut File::open(file).unwrap(), &mut std::io::sink()).unwrap();
+    let mut paths: Vec<PathBuf> = entries(folder).filter(is_named).collect();
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(entries(&path));
+        } else {
+            std::io::copy(&mut File::open(path).unwrap(), &mut std::io::sink()).unwrap();
         }
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
 }
 
 fn needed_files(commands: &str) -> Vec<(&'static str, &'static str)> {

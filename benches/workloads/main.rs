@@ -9,7 +9,8 @@
 mod contenders;
 mod data;
 mod library;
-#[cfg(feature = "parquet")]
+#[path = "../../tests/support/minio.rs"]
+mod minio;
 mod parquet_file;
 mod report;
 #[path = "../../tests/support/mod.rs"]
@@ -105,8 +106,8 @@ fn selected_workloads(names: &[String]) -> Vec<Workload> {
 
 /// pghaul comes first, so that ratios refer to it.
 fn selected_contenders(workload: &Workload, options: &Options) -> Vec<Contender> {
-    let mut all = contenders::pghaul_variants(workload.arguments, options);
-    all.push(contenders::library(workload.arguments));
+    let mut all = contenders::pghaul_variants(&workload.arguments, options);
+    all.extend(contenders::library(&workload.arguments));
     all.extend(workload.baselines.iter().cloned());
     all.retain(|contender| options.only.is_empty() || options.only.iter().any(|name| name == contender.name));
     all.retain(|contender| {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::Options;
 use crate::contenders::{self, Contender};
+use crate::minio::Minio;
 use crate::support::{Folder, Proxy, Run, Server, Session};
 use crate::workloads::{Network, Workload};
 
@@ -41,6 +42,7 @@ pub struct Track<'a> {
     folder: PathBuf,
     /// The database that each trial starts as a copy of.
     template: String,
+    store: Option<Minio>,
 }
 
 impl<'a> Track<'a> {
@@ -54,6 +56,7 @@ impl<'a> Track<'a> {
             scratch: Folder::new(),
             folder: PathBuf::from("."),
             template: "template0".to_owned(),
+            store: None,
         };
         if track.superuser.count(&format!("pg_roles where rolname = '{ROLE}'")) == 0 {
             track.superuser.exec(&format!("create role {ROLE} login"));
@@ -63,6 +66,10 @@ impl<'a> Track<'a> {
         track.folder = workload.data.prepare(&options.data, options.scale, &commands, shell);
         if workload.preloaded {
             track.template = track.preloaded_database();
+        }
+        if let Network::S3(_) = workload.network {
+            let zip = fs::read(track.folder.join("data.zip")).unwrap();
+            track.store = Some(Minio::start(&[("data.zip", zip)]).expect("minio is not installed"));
         }
         track
     }
@@ -137,15 +144,22 @@ impl<'a> Track<'a> {
         let usage_file = self.scratch.path().join("usage");
         let gnu_time = ["time", "--quiet", "--format=%M %U %S", "--output", usage_file.to_str().unwrap()];
         let run = self.shell(&gnu_time, &contender.command);
-        let proxy = Proxy::to(self.server.port);
-        proxy.delay(DISTANT_ROUND_TRIP);
+        let proxy = Proxy::to(self.store.as_ref().map_or(self.server.port, |store| store.port));
         let run = match self.workload.network {
             _ if contender.is_floor() => {
                 run.as_role(Server::SUPERUSER).env("PGPASSWORD", &self.server.superuser_password)
             }
             Network::Plain => run,
             Network::Tls => run.env("PGSSLMODE", "require"),
-            Network::Distant => run.through(&proxy),
+            Network::Distant => {
+                proxy.delay(DISTANT_ROUND_TRIP);
+                run.through(&proxy)
+            }
+            Network::S3(delay) => {
+                let store = self.store.as_ref().unwrap();
+                proxy.delay(delay);
+                store.admit(run, if delay.is_zero() { store.port } else { proxy.port() })
+            }
         };
 
         let (wal, cpu, start) = (self.wal_position(), machine_cpu_seconds(), Instant::now());
@@ -176,7 +190,7 @@ impl<'a> Track<'a> {
 
     /// The same for the same rows, in any order.
     pub fn hash_rows(&self) -> String {
-        self.query("select sum(hashtextextended(t::text, 0)) from t")
+        self.query(&format!("select sum(hashtextextended({}::text, 0)) from t", self.workload.compared))
     }
 
     /// Goes through psql, since a scan of a big table can outlast a test session's time limit.

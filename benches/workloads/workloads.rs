@@ -1,4 +1,6 @@
-//! What is loaded. To add a workload, add an entry to one of the three lists.
+//! What is loaded. To add a workload, add an entry to one of the lists.
+
+use std::time::Duration;
 
 use crate::contenders::{
     ANALYZE, Contender, at_once, copy_from, duckdb, floor, pghaul_on, pgloader, psql, psql_copy,
@@ -15,8 +17,10 @@ pub struct Workload {
     /// The table starts out holding `data.csv`, frozen, analyzed and cached.
     pub preloaded: bool,
     pub network: Network,
-    /// What follows `pghaul load`.
-    pub arguments: &'static str,
+    /// What follows `pghaul`, but for the table.
+    pub arguments: String,
+    /// What all contenders must agree on, for each row.
+    pub compared: &'static str,
     pub baselines: Vec<Contender>,
 }
 
@@ -26,6 +30,8 @@ pub enum Network {
     Tls,
     /// 20 ms more per round trip, through a proxy.
     Distant,
+    /// `data.zip` lies in an S3 server, and each round trip to that takes this much more.
+    S3(Duration),
 }
 
 const LINEITEM_COLUMNS: &str = "l_orderkey bigint; l_partkey int; l_suppkey int; l_linenumber int; \
@@ -38,7 +44,7 @@ const INDEXES: &str = "alter table t add primary key (l_orderkey, l_linenumber);
 const SHORT: f64 = 0.2;
 
 pub fn all() -> Vec<Workload> {
-    [headlines(), shapes(), features()].concat()
+    [headlines(), shapes(), features(), object_stores()].concat()
 }
 
 fn headlines() -> Vec<Workload> {
@@ -52,12 +58,6 @@ fn headlines() -> Vec<Workload> {
     let drop_indexes = "alter table t drop constraint t_pkey; drop index t_l_partkey_idx, t_l_shipdate_idx";
     let mut initial_floor = floor(&[indexes_at_once, attach_key]);
     initial_floor.command.insert_str(0, &format!("{} && ", psql(&[drop_indexes])));
-    let events = query(
-        "events",
-        "id text, kind text, payload text",
-        1_000_000,
-        &format!("md5(i::text) as id, 'kind-' || i % 20 as kind, {} as payload", json_array(7)),
-    );
     vec![
         Workload::new("heap", lineitem(1.0)).also(duckdb()).also(pgloader("")),
         Workload::new("initial", lineitem(1.0)).indexed().load("data.csv --rebuild-indexes").against([
@@ -75,7 +75,7 @@ fn headlines() -> Vec<Workload> {
             .preloaded()
             .load("delta.csv --mode upsert")
             .against([Contender::new("upsert", &[stage_and_upsert("delta.csv")])]),
-        Workload::new("zip", events).load("data.zip").instead(psql_piped("unzip -p data.zip")),
+        Workload::new("zip", events()).load("data.zip").instead(psql_piped("unzip -p data.zip")),
     ]
 }
 
@@ -136,7 +136,6 @@ fn features() -> Vec<Workload> {
         feature("gzip", "data.gz").instead(psql_piped("gzip -dc data.gz")),
         feature("stdin", "- <data.csv"),
         feature("jsonl", "data.jsonl").also(pghaul_on("from-csv", "data.csv")),
-        #[cfg(feature = "parquet")]
         feature("parquet", "data.parquet").also(pghaul_on("from-csv", "data.csv")),
         feature("one-transaction", "data.csv -1"),
         feature("commit-every", "data.csv --commit-every 100000"),
@@ -148,6 +147,35 @@ fn features() -> Vec<Workload> {
     ]
 }
 
+fn object_stores() -> Vec<Workload> {
+    let from_s3 = |name, milliseconds| Workload {
+        network: Network::S3(Duration::from_millis(milliseconds)),
+        ..Workload::new(name, events()).load("s3://feeds/data.zip").against([pghaul_on("local", "data.zip")])
+    };
+    let columns = "bucket text not null, key text collate \"C\" not null, version_id text, is_latest bool, \
+        is_delete_marker bool, size bigint, last_modified_date timestamptz, e_tag text, storage_class text, \
+        is_multipart_uploaded bool";
+    let objects = "'example-bucket' as bucket, \
+        (array['logs/day%3D', 'images/'])[1 + i / 100000 % 2] || date '2022-01-01' + i / 10000 || '/host-' || i / 250 % 40 \
+            || '/part-' || left(md5(i::text), 12) || '.json.gz' as key, \
+        left(encode(sha256(i::text::bytea), 'base64'), 32) as version_id, (i % 9 > 0)::text as is_latest, \
+        (i % 50 = 0)::text as is_delete_marker, case when i % 50 > 0 then (random() ^ 6 * 1e9)::bigint end as size, \
+        to_char(timestamp '2022-01-01' + i * interval '8.64 s', 'YYYY-MM-DD\"T\"HH24:MI:SS.000Z') as last_modified_date, \
+        case when i % 50 > 0 then md5((-i)::text) end as e_tag, \
+        (array['STANDARD', 'STANDARD', 'GLACIER'])[1 + i / 1000 % 3] as storage_class, 'false' as is_multipart_uploaded";
+    let copy = "\\copy t from pstdin (format csv, force_null (size, e_tag))";
+    let zcat = format!("zcat report/data/* | {}", psql(&["alter table plain rename to t", copy, ANALYZE]));
+    let inventory = Workload {
+        arguments: "inventory load report".to_owned(),
+        // psql leaves the keys encoded, and has no date for the report.
+        compared: "(bucket, replace(key, '%3D', '='), version_id, is_latest, size, last_modified_date, e_tag)",
+        ..Workload::new("inventory", query("inventory", columns, 10_000_000, objects))
+            .table("; alter table t rename to plain")
+            .against([Contender::new("psql", &[zcat])])
+    };
+    vec![from_s3("s3", 0), from_s3("s3-distant", 30), inventory]
+}
+
 impl Workload {
     /// `data.csv` into an empty table without indexes, against psql, split psql and the floor.
     fn new(name: &'static str, data: Data) -> Self {
@@ -157,7 +185,8 @@ impl Workload {
             table_suffix: String::new(),
             preloaded: false,
             network: Network::Plain,
-            arguments: "data.csv",
+            arguments: "load data.csv".to_owned(),
+            compared: "t",
             baselines: vec![psql_copy("data.csv"), psql_split(), floor(&[psql(&[ANALYZE])])],
         }
     }
@@ -174,8 +203,8 @@ impl Workload {
         Self { preloaded: true, ..self.indexed() }
     }
 
-    fn load(self, arguments: &'static str) -> Self {
-        Self { arguments, ..self }
+    fn load(self, arguments: &str) -> Self {
+        Self { arguments: format!("load {arguments}"), ..self }
     }
 
     fn against(self, baselines: impl Into<Vec<Contender>>) -> Self {
@@ -198,6 +227,11 @@ impl Workload {
 fn lineitem(fraction: f64) -> Data {
     let columns = LINEITEM_COLUMNS.replace(';', " not null,") + " not null";
     Data { name: "lineitem", columns, source: Source::Lineitem(fraction) }
+}
+
+fn events() -> Data {
+    let select = format!("md5(i::text) as id, 'kind-' || i % 20 as kind, {} as payload", json_array(7));
+    query("events", "id text, kind text, payload text", 1_000_000, &select)
 }
 
 fn query(name: &'static str, columns: &str, rows: u64, select: &str) -> Data {

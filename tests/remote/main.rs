@@ -10,7 +10,9 @@ mod support;
 
 mod credentials;
 mod faults;
+#[path = "../support/minio.rs"]
 mod minio;
 mod reading;
+mod real_s3;
 mod store;
 mod web;
