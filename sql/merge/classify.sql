@@ -5,14 +5,14 @@
 select *
 from (
   select
-    pghaul_row.*,
     case
       when {is_new} then case when "#delete" then 'skip' else 'insert' end
       when "#delete" then case when {is_newer} and {may_delete} then 'delete' else 'skip' end
       when not {differs} then null
       when {is_newer} then 'update'
       else 'skip'
-    end as "#action"
+    end as "#action",
+    pghaul_row.*
   from {stage} pghaul_row left join {table} on {same_key}
   where "#round" = {round} and "#layout" >= 0
   -- Or the comparison would be made twice.

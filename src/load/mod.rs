@@ -13,6 +13,7 @@ pub mod replace;
 mod run;
 mod sequences;
 mod summary;
+mod wal_writer;
 
 pub use analyze::analyze_if_changed;
 pub use flow::Flow;

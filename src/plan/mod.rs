@@ -159,6 +159,11 @@ impl Plan {
             && !self.options.rejects.are_allowed()
     }
 
+    /// Further connections would take longer to open than they save.
+    pub fn has_small_input(&self) -> bool {
+        workers::is_small(&self.readers)
+    }
+
     /// Index builds are few and long, so one more than the workers keeps the last from running alone.
     pub fn index_builders(&self) -> usize {
         self.jobs + usize::from(self.options.speed.jobs.is_none())

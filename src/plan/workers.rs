@@ -23,6 +23,10 @@ pub fn default_jobs(server: &Server) -> usize {
     if server.is_local() { cores().clamp(2, MAX_LOCAL_JOBS) } else { REMOTE_JOBS }
 }
 
+pub fn is_small(readers: &Readers) -> bool {
+    readers.size_hint().is_some_and(|size| size < SMALL_INPUT_BYTES)
+}
+
 /// Why parallel writing would be wrong, unrecoverable or pointless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OneTransaction {
@@ -42,7 +46,7 @@ impl OneTransaction {
     pub fn reason(options: &LoadOptions, table: &Table, readers: &Readers, jobs: usize) -> Option<Self> {
         [
             (options.commits.single_transaction || jobs == 1, Self::Asked),
-            (Self::is_small(options, readers), Self::SmallInput),
+            (options.speed.jobs.is_none() && is_small(readers), Self::SmallInput),
             (!readers.can_reread(), Self::ReadOnce),
             (table.has_triggers, Self::Triggers),
             (table.has_foreign_parts, Self::ForeignParts),
@@ -52,10 +56,6 @@ impl OneTransaction {
         ]
         .into_iter()
         .find_map(|(applies, reason)| applies.then_some(reason))
-    }
-
-    fn is_small(options: &LoadOptions, readers: &Readers) -> bool {
-        options.speed.jobs.is_none() && readers.size_hint().is_some_and(|size| size < SMALL_INPUT_BYTES)
     }
 
     /// Whether it costs speed that the user may have expected.

@@ -135,3 +135,14 @@ fn sequences_and_statistics_follow() {
     assert_eq!(db.value("select w from t where id = 7"), "B");
     assert_eq!(db.value("select reltuples from pg_class where oid = 't'::regclass"), "100");
 }
+
+#[test]
+fn a_key_that_two_files_order_and_spell_differently_stands_twice() {
+    let db = Db::new();
+    db.exec("create table t (a int, b numeric(5,2), v text, w text, primary key (a, b))");
+    db.file("1.csv", "v,a,b\nfirst,1,2\nother,2,1\n");
+    db.file("2.csv", "b,w,a\n2.001,last,01\n");
+    let outcome = db.pghaul("load 1.csv 2.csv -t t --mode upsert --json").run().succeeds();
+    assert_eq!(fates(&outcome), [2, 0, 0, 0, 1, 0]);
+    assert_eq!(db.rows(ROWS), ["1|2.00|NULL|last", "2|1.00|other|NULL"]);
+}

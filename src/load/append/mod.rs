@@ -3,7 +3,7 @@
 mod parallel;
 
 use super::journaled::{self, Admitted, Apply, Feed, Need};
-use super::{Flow, Run, advance_sequences, analyze_if_changed, rebuild, replace};
+use super::{Flow, Run, advance_sequences, analyze_if_changed, rebuild, replace, wal_writer};
 use crate::copy::Writer;
 use crate::model::{Counts, Result};
 use crate::options::Mode;
@@ -98,7 +98,8 @@ pub(super) async fn with_settings(
     settings: EncodingSettings,
 ) -> Result<Counts> {
     let flow = Flow::start(run, plan, settings)?;
-    let written = flow.batches.drain_into(Writer::new(session, flow.policy.clone())).await?;
+    let writing = flow.batches.drain_into(Writer::new(session, flow.policy.clone()));
+    let written = wal_writer::awake_during(session.server(), plan, writing).await?;
     let counts = flow.settle(run, written)?;
     advance_sequences(run, plan, &flow.encoding, &[session]).await?;
     Ok(counts)
@@ -116,7 +117,8 @@ impl Apply for Append {
     }
 
     async fn batch(&self, run: &Run, plan: &Plan, session: &Session, feed: &Feed<'_>) -> Result<Counts> {
-        let written = feed.drain_into(Writer::new(session, feed.flow.policy.clone())).await?;
+        let writing = feed.drain_into(Writer::new(session, feed.flow.policy.clone()));
+        let written = wal_writer::awake_during(session.server(), plan, writing).await?;
         advance_sequences(run, plan, &feed.flow.encoding, &[session]).await?;
         Ok(Counts { rows_inserted: written.stored, rows_skipped: written.dropped, ..Counts::default() })
     }

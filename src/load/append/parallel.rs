@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 
 use crate::copy::{Writer, Written};
 use crate::journal::{Ticket, fail_point};
 use crate::load::journaled::{self, Admitted, Feed, Tracker};
-use crate::load::{Flow, Run, advance_sequences};
+use crate::load::{Flow, Run, advance_sequences, wal_writer};
 use crate::model::{Counts, Error, Result, counted};
 use crate::pg::connect::{Server, Session};
 use crate::plan::Plan;
@@ -93,7 +94,7 @@ impl Crew<'_> {
         };
         let workers = join_all(sessions.iter_mut().map(|slot| self.work(&flow, tracker.as_ref(), slot)));
         let results = tokio::select! {
-            results = workers => results,
+            results = wal_writer::awake_during(server, plan, workers.map(Ok)) => results?,
             () = server.siblings_collide(), if !is_alone => return Ok(None),
         };
         let written = match results.into_iter().flatten().collect::<Result<Vec<Written>>>() {

@@ -11,6 +11,7 @@ use super::deletes::{self, Compared, SelfReferences};
 use super::sql::Action;
 use super::stage::Staged;
 use super::write::{Group, Writing};
+use crate::load::wal_writer;
 use crate::model::{Counts, Error, Result, counted};
 use crate::options::Mode;
 
@@ -57,7 +58,8 @@ pub async fn apply(merge: &Merge<'_>, staged: &Staged, compared: Option<Compared
             if !deletes_first {
                 round.groups.reverse();
             }
-            let written = Writing::new(merge, staged, number).write(&round.groups).await?;
+            let writing = Writing::new(merge, staged, number).write(&round.groups);
+            let written = wal_writer::awake_during(merge.session.server(), plan, writing).await?;
             counts += written.counts;
             if !written.refused.is_empty() {
                 merge
@@ -94,7 +96,7 @@ struct Round {
 impl Round {
     async fn classify(merge: &Merge<'_>, staged: &Staged, number: u32, rows: u64) -> Result<Self> {
         let (sql, options) = (merge.sql, &merge.plan.options.rows);
-        let superseded = merge.execute(&sql.supersede(number)).await?;
+        let superseded = if staged.has_distinct_keys { 0 } else { merge.execute(&sql.supersede(number)).await? };
         if number == 0 && !sql.columns.is_key_unique && options.mode != Mode::InsertNew {
             check_unambiguous(merge, staged).await?;
         }

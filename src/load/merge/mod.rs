@@ -7,9 +7,9 @@ mod apply;
 mod columns;
 mod compare;
 mod deletes;
+mod distinct;
 mod sql;
 mod stage;
-mod wal_writer;
 mod write;
 
 use tokio_postgres::SimpleQueryMessage;
@@ -34,11 +34,8 @@ const SETTINGS: [(&str, &str); 4] = [
     ("random_page_cost", "0.5"),
     ("work_mem", "32MB"),
     // For the temporary tables, a rough picture will do.
-    ("default_statistics_target", "5"),
+    ("default_statistics_target", "2"),
 ];
-
-/// Fewer staged rows hardly fill the server's WAL buffers.
-const MANY_ROWS: u64 = 5000;
 
 /// Also serves `--dry-run`.
 pub async fn load(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
@@ -192,11 +189,8 @@ impl<'a> Merge<'a> {
             self.execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
         }
         let staged = stage.into_staged();
-        let fates = tokio::select! {
-            // Boxed, or the depth of the future would pass the compiler's limit in our callers.
-            fates = Box::pin(apply::apply(self, &staged, compared)) => fates?,
-            never = wal_writer::keep_awake(self.spare.filter(|_| staged.written.stored >= MANY_ROWS && !self.plan.options.dry_run)) => match never {},
-        };
+        // Boxed, or the depth of the future would pass the compiler's limit in our callers.
+        let fates = Box::pin(apply::apply(self, &staged, compared)).await?;
         self.tune(before).await?;
         if fates.rows_inserted + fates.rows_updated > 0 && !self.plan.options.dry_run {
             advance_sequences(self.run, self.plan, &flow.encoding, &[self.session]).await?;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Merge;
 use super::columns::Usage;
+use super::distinct::DistinctKeys;
 use super::sql::{Layout, Sql};
 use crate::copy::{Policy, Rows, Statements, Target, Writer, Written};
 use crate::map::{Fill, Source};
@@ -33,6 +34,8 @@ pub struct Staged {
     pub layouts: Vec<Layout>,
     /// Rejected rows whose key is unknown.
     pub unreadable_keys: u64,
+    /// It is certain that no key stands twice.
+    pub has_distinct_keys: bool,
     inputs: HashMap<usize, Arc<Provenance>>,
 }
 
@@ -66,6 +69,7 @@ pub struct Stage<'a> {
     excerpts: Vec<Rows>,
     excerpts_sent: u64,
     rejected: Arc<Rejected>,
+    keys: DistinctKeys,
     staged: Staged,
 }
 
@@ -116,6 +120,7 @@ impl<'a> Stage<'a> {
             excerpts: Vec::new(),
             excerpts_sent: 0,
             rejected,
+            keys: DistinctKeys::new(plan, &merge.sql.columns),
             staged: Staged::default(),
         })
     }
@@ -147,6 +152,7 @@ impl<'a> Stage<'a> {
             }
             let layout = self.layout_of(&rows)?;
             self.staged.inputs.entry(rows.from.name.index()).or_insert_with(|| rows.from.clone());
+            self.keys.note(&rows, &self.merge.sql.columns);
             let writer =
                 self.writer.get_or_insert_with(|| Writer::new(self.merge.session, self.policy.clone()));
             writer.write(extended(&rows, layout)).await?;
@@ -188,7 +194,7 @@ impl<'a> Stage<'a> {
     pub fn into_staged(self) -> Staged {
         let lack_excerpt = self.rejected.rows.load(Ordering::Relaxed).saturating_sub(self.excerpts_sent);
         let unreadable_keys = lack_excerpt.max(self.rejected.multiline.load(Ordering::Relaxed));
-        Staged { unreadable_keys, ..self.staged }
+        Staged { unreadable_keys, has_distinct_keys: self.keys.is_proved(), ..self.staged }
     }
 
     fn layout_of(&mut self, rows: &Rows) -> Result<i64> {

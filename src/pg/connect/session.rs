@@ -77,6 +77,10 @@ impl Session {
         self.simple_query(&(sql + query)).await.map_err(|error| self.explain(error))
     }
 
+    pub fn server(&self) -> &Server {
+        &self.loan.server
+    }
+
     /// The server process of the open transaction. It is 0 outside one, and after `begin_snapshot`
     /// behind a pooler.
     pub fn pid(&self) -> i32 {

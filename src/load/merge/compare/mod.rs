@@ -38,8 +38,6 @@ use crate::pg::name::ident_list;
 use crate::pg::table::TableKind;
 use crate::pipeline::{Encoding, EncodingSettings, blocking, lock, spread};
 
-/// Staging less than this takes about as long as opening the readers' connections.
-const SMALL_INPUT_BYTES: u64 = 2_000_000;
 /// Staging a row costs the server several times as much as sending one, so comparing pays while
 /// input and table are within this factor of each other.
 const SIZE_FACTOR: u64 = 5;
@@ -58,7 +56,7 @@ pub fn obstacle(merge: &Merge<'_>, layout: &Layout) -> Option<&'static str> {
     };
     [
         (
-            layout.is_empty() || input_bytes < SMALL_INPUT_BYTES && options.speed.jobs.is_none(),
+            layout.is_empty() || plan.has_small_input() && options.speed.jobs.is_none(),
             "the input is small",
         ),
         (!plan.readers.can_reread(), "the input can't be read again"),
