@@ -109,7 +109,7 @@ impl Stages {
 struct Counter(u64);
 
 impl Sink for Counter {
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
         black_box(record);
         self.0 += 1;
         ControlFlow::Continue(())

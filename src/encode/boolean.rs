@@ -1,7 +1,7 @@
-use super::{Declined, Encoded, field, scanner};
+use super::{Declined, Encoded, Out, field, scanner};
 
-#[inline]
-pub fn encode(text: &[u8], out: &mut Vec<u8>) -> Encoded {
+#[inline(always)]
+pub fn encode(text: &[u8], out: &mut impl Out) -> Encoded {
     let value = match text {
         b"t" | b"1" | b"true" => true,
         b"f" | b"0" | b"false" => false,

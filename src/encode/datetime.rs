@@ -3,7 +3,7 @@
 use super::calendar::{Date, SECONDS_PER_DAY};
 use super::clock::{Clock, MICROS_PER_SECOND, Precision};
 use super::scanner::{Scanner, is_any_of, trim};
-use super::{Declined, Encoded, Zone, field};
+use super::{Declined, Encoded, Out, Zone, field};
 
 /// The server refuses values that overflow a small buffer, so long ones are left to it.
 const MAX_LENGTH: usize = 80;
@@ -23,59 +23,62 @@ enum Moment {
 }
 
 #[inline(always)]
-pub fn encode_date(text: &[u8], out: &mut Vec<u8>) -> Encoded {
-    match text.try_into().ok().and_then(Date::iso).and_then(Date::days) {
-        Some(days) => field::put(days.to_be_bytes(), out),
-        None => encode_any_date(text, out),
-    }
-}
-
-/// The server checks a time that follows the date, and drops it.
-#[inline(never)]
-fn encode_any_date(text: &[u8], out: &mut Vec<u8>) -> Encoded {
-    let days = match Moment::parse(text, "is not a date")? {
-        Moment::At { days, .. } => days,
-        Moment::Infinity => i32::MAX,
-        Moment::NegativeInfinity => i32::MIN,
+pub fn encode_date(text: &[u8], out: &mut impl Out) -> Encoded {
+    let days = match text.try_into().ok().and_then(Date::iso).and_then(Date::days) {
+        Some(days) => days,
+        None => parse_any_date(text)?,
     };
     field::put(days.to_be_bytes(), out)
 }
 
+/// The server checks a time that follows the date, and drops it.
+#[inline(never)]
+fn parse_any_date(text: &[u8]) -> Result<i32, Declined> {
+    Ok(match Moment::parse(text, "is not a date")? {
+        Moment::At { days, .. } => days,
+        Moment::Infinity => i32::MAX,
+        Moment::NegativeInfinity => i32::MIN,
+    })
+}
+
 /// Without a `zone`, an offset in the text is ignored, as the server ignores it for `timestamp`.
+#[inline(always)]
 pub fn encode_timestamp(
     text: &[u8],
     precision: Precision,
     zone: Option<&Zone>,
-    out: &mut Vec<u8>,
+    out: &mut impl Out,
 ) -> Encoded {
-    let micros = match Moment::parse(text, "is not a timestamp")? {
+    field::put(parse_timestamp(text, precision, zone)?.to_be_bytes(), out)
+}
+
+fn parse_timestamp(text: &[u8], precision: Precision, zone: Option<&Zone>) -> Result<i64, Declined> {
+    Ok(match Moment::parse(text, "is not a timestamp")? {
         Moment::At { seconds, clock, .. } => {
             let offset = zone.map_or(Ok(0), |zone| clock.offset.resolve(zone, || zone.offset_at(seconds)))?;
             precision.round((seconds - i64::from(offset)) * MICROS_PER_SECOND + clock.micros)
         }
         Moment::Infinity => i64::MAX,
         Moment::NegativeInfinity => i64::MIN,
-    };
-    field::put(micros.to_be_bytes(), out)
+    })
 }
 
-pub fn encode_time(text: &[u8], precision: Precision, out: &mut Vec<u8>) -> Encoded {
+#[inline(always)]
+pub fn encode_time(text: &[u8], precision: Precision, out: &mut impl Out) -> Encoded {
     field::put(time_of_day(text, precision)?.0.to_be_bytes(), out)
 }
 
-pub fn encode_timetz(text: &[u8], precision: Precision, zone: &Zone, out: &mut Vec<u8>) -> Encoded {
+pub fn encode_timetz(text: &[u8], precision: Precision, zone: &Zone, out: &mut impl Out) -> Encoded {
     let (micros, clock) = time_of_day(text, precision)?;
     // Without an offset, the server takes the one that its zone has today.
     put_timetz(micros, clock.offset.resolve(zone, || zone.fixed_offset())?, out)
 }
 
-pub fn put_timetz(micros: i64, seconds_east: i32, out: &mut Vec<u8>) -> Encoded {
-    let seconds_west = -seconds_east;
-    field::put_with(out, |out| {
-        out.extend_from_slice(&micros.to_be_bytes());
-        out.extend_from_slice(&seconds_west.to_be_bytes());
-        Ok(())
-    })
+pub fn put_timetz(micros: i64, seconds_east: i32, out: &mut impl Out) -> Encoded {
+    let mut value = [0; 12];
+    value[..8].copy_from_slice(&micros.to_be_bytes());
+    value[8..].copy_from_slice(&(-seconds_east).to_be_bytes());
+    field::put(value, out)
 }
 
 fn time_of_day(text: &[u8], precision: Precision) -> Result<(i64, Clock), Declined> {

@@ -1,5 +1,7 @@
 //! Eight decimal digits at a time, in the bytes of a `u64`. The first character is the lowest byte.
 
+use crate::format::Padded;
+
 /// 1 in every byte.
 pub const ONES: u64 = 0x0101_0101_0101_0101;
 pub const ZEROS: u64 = ONES * b'0' as u64;
@@ -18,6 +20,13 @@ pub fn last_eight(text: &[u8]) -> Option<u64> {
         u64::from(*text.first()?) | u64::from(text[length / 2]) << 8 | u64::from(text[length - 1]) << 16
     };
     Some((word ^ ZEROS) << (8 * (8 - length)))
+}
+
+/// The eight characters from `start` as digit values, also past the text's end.
+#[inline(always)]
+pub fn eight_from(text: Padded, start: usize) -> u64 {
+    text.bytes.get(start..).and_then(<[u8]>::first_chunk).map_or(0, |eight| u64::from_le_bytes(*eight))
+        ^ ZEROS
 }
 
 /// The top bit of each byte that isn't a digit value. Only the lowest such bit is exact.
@@ -39,13 +48,16 @@ pub fn quads(word: u64) -> (u64, u64) {
     (lanes >> 16 & 0xffff, lanes >> 48)
 }
 
+/// The value of eight digits.
+#[inline(always)]
+pub fn of_eight(word: u64) -> Option<u64> {
+    let (high, low) = quads(word);
+    (non_digits(word) == 0).then_some(high * 10_000 + low)
+}
+
 /// The value of 1 to 16 digits.
 #[inline(always)]
 pub fn value(text: &[u8]) -> Option<u64> {
-    let of_eight = |word| {
-        let (high, low) = quads(word);
-        (non_digits(word) == 0).then_some(high * 10_000 + low)
-    };
     let low = of_eight(last_eight(text)?)?;
     match text.len() {
         ..=8 => Some(low),

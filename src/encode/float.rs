@@ -1,17 +1,19 @@
 use fast_float2::FastFloat;
 
 use super::scanner::{Scanner, trim};
-use super::{Declined, Encoded, field, numeric};
+use super::{Declined, Encoded, Out, field, numeric};
 
-pub fn encode_float4(text: &[u8], out: &mut Vec<u8>) -> Encoded {
+#[inline(always)]
+pub fn encode_float4(text: &[u8], out: &mut impl Out) -> Encoded {
     field::put(parse::<f32>(text, "is out of range for real")?.to_be_bytes(), out)
 }
 
-pub fn encode_float8(text: &[u8], out: &mut Vec<u8>) -> Encoded {
+#[inline(always)]
+pub fn encode_float8(text: &[u8], out: &mut impl Out) -> Encoded {
     field::put(parse::<f64>(text, "is out of range for double precision")?.to_be_bytes(), out)
 }
 
-#[inline]
+#[inline(never)]
 fn parse<F: FastFloat + Into<f64>>(text: &[u8], out_of_range: &'static str) -> Result<F, Declined> {
     match fast_float2::parse::<F, _>(text) {
         Ok(value) if value.into().is_normal() => Ok(value),

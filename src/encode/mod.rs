@@ -23,12 +23,16 @@ mod network;
 mod numeric;
 mod scanner;
 mod settings;
+mod short;
 mod text;
 mod typed;
 mod uuid;
 mod zone;
 
+use field::Out;
+pub use field::{SLOT_BYTES, Slot};
 pub use settings::{ServerEncoding, ValueSettings};
+pub use short::Cells;
 pub use zone::Zone;
 
 use crate::model::ColumnType;

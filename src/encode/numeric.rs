@@ -3,7 +3,8 @@
 //! group at either end.
 
 use super::scanner::{Scanner, is_any_of, trim};
-use super::{Declined, Encoded, ValueSettings, digits, field};
+use super::{Declined, Encoded, Out, ValueSettings, digits, field};
+use crate::format::Padded;
 use crate::model::NumericLimits;
 
 pub const NOT_A_NUMBER: Declined = Declined::Invalid("is not a number");
@@ -50,24 +51,19 @@ impl Numeric {
         }
     }
 
-    /// `unscaled` times 10 to the power of minus `scale`.
+    /// `unscaled` times 10 to the power of minus `scale`, if it has up to 8 digits on either side of the point.
     #[inline(always)]
-    pub fn encode_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
+    pub fn encode_scaled(&self, unscaled: i64, scale: u8, out: &mut impl Out) -> Option<()> {
         const TO_EIGHT_PLACES: [u64; 9] =
             [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
         let pair = |eight: u32| u64::from((eight / 10_000) << 16 | (eight % 10_000));
-        if let Some(&factor) = TO_EIGHT_PLACES.get(usize::from(scale))
-            && let Some(all @ ..10_000_000_000_000_000) = unscaled.unsigned_abs().checked_mul(factor)
-            && let groups = pair((all / 100_000_000) as u32) << 32 | pair((all % 100_000_000) as u32)
-            && self.put_short(unscaled < 0, groups, scale.into(), out).is_some()
-        {
-            return Ok(());
-        }
-        self.encode_any_scaled(unscaled, scale, out)
+        let all = unscaled.unsigned_abs().checked_mul(*TO_EIGHT_PLACES.get(usize::from(scale))?)?;
+        let whole = u32::try_from(all / 100_000_000).ok().filter(|whole| *whole < 100_000_000)?;
+        self.put_short(unscaled < 0, pair(whole) << 32 | pair((all % 100_000_000) as u32), scale.into(), out)
     }
 
     #[inline(never)]
-    fn encode_any_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
+    pub fn encode_any_scaled(&self, unscaled: i64, scale: u8, out: &mut Vec<u8>) -> Encoded {
         let mut buffer = itoa::Buffer::new();
         let whole = buffer.format(unscaled.unsigned_abs()).as_bytes();
         self.put_decimal(
@@ -94,7 +90,38 @@ impl Numeric {
                 (digits::last_eight(whole)?, from_point >> 8, whole.len(), 7 - point as i16)
             }
         };
-        if whole_length > 8 || digits::non_digits(whole) | digits::non_digits(fraction) != 0 {
+        if whole_length > 8 || digits::non_digits(whole) != 0 {
+            return None;
+        }
+        self.put_digits(is_negative, whole, fraction, scale, out)
+    }
+
+    /// The same, with no branch that depends on the number's length.
+    #[inline(always)]
+    pub fn encode_padded(&self, text: Padded, out: &mut impl Out) -> Option<()> {
+        let is_negative = text.bytes[0] == b'-';
+        let start = usize::from(is_negative);
+        let head = digits::eight_from(text, start);
+        let point = (start + digits::non_digits(head).trailing_zeros() as usize / 8).min(text.length());
+        let scale = text.length().saturating_sub(point + 1);
+        if point <= start || scale > 7 || point < text.length() && text.bytes[point] != b'.' {
+            return None;
+        }
+        let fraction = digits::eight_from(text, point + 1) & ((1 << (8 * scale)) - 1);
+        self.put_digits(is_negative, head << (64 - 8 * (point - start)), fraction, scale as i16, out)
+    }
+
+    /// `whole` holds eight digits. `fraction` may hold other characters.
+    #[inline(always)]
+    fn put_digits(
+        &self,
+        is_negative: bool,
+        whole: u64,
+        fraction: u64,
+        scale: i16,
+        out: &mut impl Out,
+    ) -> Option<()> {
+        if digits::non_digits(fraction) != 0 {
             return None;
         }
         let ((first, second), (third, fourth)) = (digits::quads(whole), digits::quads(fraction));
@@ -103,7 +130,7 @@ impl Numeric {
 
     /// `groups` holds two groups before the point and two after it, the first in its top bits.
     #[inline(always)]
-    fn put_short(&self, is_negative: bool, groups: u64, scale: i16, out: &mut Vec<u8>) -> Option<()> {
+    fn put_short(&self, is_negative: bool, groups: u64, scale: i16, out: &mut impl Out) -> Option<()> {
         let shown_scale = self.limits.map_or(scale, |limits| limits.scale);
         if scale > shown_scale || (groups >> 32) as u32 >= self.short_whole_limit {
             return None;
@@ -120,9 +147,7 @@ impl Numeric {
         bytes[..4].copy_from_slice(&(length as u32).to_be_bytes());
         bytes[4..12].copy_from_slice(&header.to_be_bytes());
         bytes[12..].copy_from_slice(&(groups << (16 * leading)).to_be_bytes());
-        let end = out.len() + 4 + length;
-        out.extend_from_slice(&bytes);
-        out.truncate(end);
+        out.push_part(bytes, 4 + length);
         Some(())
     }
 

@@ -19,12 +19,16 @@ impl Limited {
     }
 
     #[inline(always)]
-    pub fn encode(&self, text: &[u8], out: &mut Vec<u8>) -> Encoded {
-        match *text {
-            [flag] if self.chars == 1 => field::put([flag], out),
-            _ if !self.is_padded && text.len() <= self.chars => field::put_slice(text, out),
-            _ => self.fit(text, out),
+    pub fn takes_as_it_is(&self, text: &[u8]) -> bool {
+        match self.is_padded {
+            true => text.len() == self.chars && (text.len() == 1 || text.is_ascii()),
+            false => text.len() <= self.chars,
         }
+    }
+
+    #[inline(always)]
+    pub fn encode(&self, text: &[u8], out: &mut Vec<u8>) -> Encoded {
+        if self.takes_as_it_is(text) { field::put_slice(text, out) } else { self.fit(text, out) }
     }
 
     /// The server drops spaces beyond the limit, and refuses anything else there.

@@ -2,7 +2,7 @@
 
 use super::calendar::{SECONDS_PER_DAY, UNIX_TO_POSTGRES_DAYS};
 use super::clock::MICROS_PER_SECOND;
-use super::{Declined, Encoded, Encoder, Kind, Zone, datetime, field, integer};
+use super::{Declined, Encoded, Encoder, Kind, Out, Zone, datetime, field, integer};
 use crate::format::Value;
 
 const MICROS_PER_DAY: i64 = SECONDS_PER_DAY * MICROS_PER_SECOND;
@@ -13,12 +13,32 @@ impl Encoder {
     /// Like [`Encoder::encode`]. `Unsure` leaves the value to be encoded from its text.
     #[inline(always)]
     pub fn encode_value(&self, value: Value, out: &mut Vec<u8>) -> Result<(), Declined> {
+        if self.encode_fixed(value, out).is_ok() {
+            return Ok(());
+        }
         match (value, &self.0) {
             (Value::Json(text), _) => self.encode(text, out),
+            (Value::Integer(value), Kind::Numeric(numeric)) => numeric.encode_any_scaled(value, 0, out),
+            (Value::Decimal { unscaled, scale }, Kind::Numeric(numeric)) => {
+                numeric.encode_any_scaled(unscaled, scale, out)
+            }
+            (Value::Bytes(bytes), Kind::Uuid) if bytes.len() == 16 => field::put_slice(bytes, out),
+            (Value::Bytes(bytes), Kind::Bytea(_)) => field::put_slice(bytes, out),
+            (Value::List { elements, start, end }, Kind::Array(array)) => {
+                array.encode_list(elements, start..end, out)
+            }
+            _ => Err(Declined::Unsure),
+        }
+    }
+
+    /// Takes the values whose field has a bounded size. After an error, nothing is written.
+    #[inline(always)]
+    pub fn encode_fixed(&self, value: Value, out: &mut impl Out) -> Result<(), Declined> {
+        match (value, &self.0) {
             (Value::Bool(value), Kind::Bool) => field::put([value.into()], out),
             (Value::Integer(value), _) => self.encode_integer(value, out),
             (Value::Decimal { unscaled, scale }, Kind::Numeric(numeric)) => {
-                numeric.encode_scaled(unscaled, scale, out)
+                numeric.encode_scaled(unscaled, scale, out).ok_or(Declined::Unsure)
             }
             (Value::Float4(value), Kind::Float4) if !value.is_nan() => field::put(value.to_be_bytes(), out),
             (Value::Float8(value), Kind::Float8) if !value.is_nan() => field::put(value.to_be_bytes(), out),
@@ -39,24 +59,19 @@ impl Encoder {
                 field::put(precision.round(timestamp(micros, (!is_utc).then_some(zone))?).to_be_bytes(), out)
             }
             (Value::Uuid(bytes), Kind::Uuid) => field::put(*bytes, out),
-            (Value::Bytes(bytes), Kind::Uuid) if bytes.len() == 16 => field::put_slice(bytes, out),
-            (Value::Bytes(bytes), Kind::Bytea(_)) => field::put_slice(bytes, out),
-            (Value::List { elements, start, end }, Kind::Array(array)) => {
-                array.encode_list(elements, start..end, out)
-            }
             _ => Err(Declined::Unsure),
         }
     }
 
     #[inline(always)]
-    fn encode_integer(&self, value: i64, out: &mut Vec<u8>) -> Encoded {
+    fn encode_integer(&self, value: i64, out: &mut impl Out) -> Encoded {
         match &self.0 {
             Kind::Int2 => integer::put_int2(value, out),
             Kind::Int4 => integer::put_int4(value, out),
             Kind::Int8 => integer::put_int8(value, out),
             Kind::Float4 => field::put((value as f32).to_be_bytes(), out),
             Kind::Float8 => field::put((value as f64).to_be_bytes(), out),
-            Kind::Numeric(numeric) => numeric.encode_scaled(value, 0, out),
+            Kind::Numeric(numeric) => numeric.encode_scaled(value, 0, out).ok_or(Declined::Unsure),
             _ => Err(Declined::Unsure),
         }
     }

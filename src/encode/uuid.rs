@@ -1,11 +1,15 @@
 use super::scanner::Scanner;
-use super::{Declined, Encoded, field};
+use super::{Declined, Encoded, Out, field};
 
-pub fn encode(text: &[u8], out: &mut Vec<u8>) -> Encoded {
+#[inline(always)]
+pub fn encode(text: &[u8], out: &mut impl Out) -> Encoded {
+    field::put(parse(text).ok_or(Declined::Invalid("is not a UUID"))?, out)
+}
+
+fn parse(text: &[u8]) -> Option<[u8; 16]> {
     // The library also reads `urn:uuid:...`, which the server refuses.
     let usual = uuid::Uuid::try_parse_ascii(text).ok().filter(|_| text.len() <= 38);
-    let bytes = usual.map(uuid::Uuid::into_bytes).or_else(|| parse_any(text));
-    field::put(bytes.ok_or(Declined::Invalid("is not a UUID"))?, out)
+    usual.map(uuid::Uuid::into_bytes).or_else(|| parse_any(text))
 }
 
 /// The server allows braces, and a hyphen between any two groups of four digits.

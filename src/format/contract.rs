@@ -4,12 +4,16 @@ use std::ops::ControlFlow;
 
 use encoding_rs::Encoding;
 
-use super::Value;
+use super::{Short, Value};
 use crate::model::{Cell, Column, Error};
 
 /// Small enough to stay in a core's cache from reading to encoding, and large enough that handing
 /// it between threads costs nothing that shows.
 pub const CHUNK_BYTES: usize = 256 * 1024;
+
+/// The most records in a block: enough to pay for starting each column's loop, and few enough to
+/// stay in the first-level cache.
+pub const BLOCK_RECORDS: usize = 64;
 
 /// Far above the 1,600 columns that a table can have, to leave room for ignored fields.
 pub const MAX_FIELDS: usize = 20_000;
@@ -104,9 +108,24 @@ pub trait Record {
     fn write_original(&self, out: &mut Vec<u8>);
 }
 
+/// Consecutive records that can also be read column by column.
+pub trait Block {
+    fn len(&self) -> usize;
+
+    fn record(&self, row: usize) -> impl Record;
+
+    /// One field of each record.
+    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>>;
+}
+
 /// Takes a chunk's records in order, until it breaks off.
 pub trait Sink {
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()>;
+    fn record(&mut self, record: impl Record) -> ControlFlow<()>;
+
+    #[inline(always)]
+    fn block(&mut self, block: &impl Block) -> ControlFlow<()> {
+        (0..block.len()).try_for_each(|row| self.record(block.record(row)))
+    }
 
     /// A record that can't be split into the header's fields. `original` is as from `write_original`.
     fn bad(&mut self, _line: u64, _original: Vec<u8>, _error: Error) -> ControlFlow<()> {

@@ -10,11 +10,14 @@ pub mod json;
 mod json_lines;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod short;
 mod value;
 
 pub use contract::{
-    CHUNK_BYTES, Evidence, Extent, Filler, Header, LateField, MAX_FIELDS, Record, Sink, name_key,
+    BLOCK_RECORDS, Block, CHUNK_BYTES, Evidence, Extent, Filler, Header, LateField, MAX_FIELDS, Record, Sink,
+    name_key,
 };
+pub use short::{PADDED_BYTES, Padded, Short};
 pub use value::{Element, Elements, Value};
 
 use crate::model::Result;

@@ -22,7 +22,11 @@ const WHOLE_WATCH: Duration = Duration::from_millis(200);
 const GRACE: Duration = Duration::from_millis(15);
 
 /// Runs `work`, which must hold the connections that it needs from its start.
-pub async fn awake_during<T>(server: &Server, plan: &Plan, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn awake_during<T>(
+    server: &Server,
+    plan: &Plan,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let options = &plan.options;
     // Behind a pooler, a further connection might be one that a worker waits for.
     if plan.jobs == 1

@@ -104,7 +104,7 @@ struct Picking<'a, F> {
 
 impl<F: FnMut(u64) -> bool> Sink for Picking<'_, F> {
     #[inline(always)]
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
         self.record += 1;
         if (self.is_wanted)(self.record) {
             return self.sink.record(record);

@@ -174,7 +174,7 @@ impl<'a> Guessing<'a> {
 }
 
 impl Sink for Guessing<'_> {
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
         let open = self.seen.guesses.iter_mut().zip(&self.seen.fields.nulls).enumerate();
         for (field, (guess, nulls)) in open {
             let typed = record.typed(field, true);

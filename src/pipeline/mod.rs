@@ -5,6 +5,7 @@
 
 mod batches;
 mod cell;
+mod draft;
 mod encoding;
 pub mod inference;
 mod pace;

@@ -4,14 +4,12 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use fearless_simd::Level;
-
 use super::Readers;
 use super::cell::{ColumnCodec, Extremes, Output, Stop, is_json};
+use super::draft::Draft;
 pub(super) use super::shortcut::Shortcut;
-use super::shortcut::take_shortcuts;
 use crate::copy::{CopyFormat, Destination, RowEnd, Rows};
-use crate::format::{Extent, Filler, LateField, Record, Sink};
+use crate::format::{Block, Extent, Filler, LateField, Record, Sink};
 use crate::map::Source;
 use crate::model::{Cell, Error, Provenance, Reject, quote_value, shell_word};
 
@@ -46,7 +44,7 @@ pub struct RowSink<'a> {
     binary: Buffer,
     text: Buffer,
     scratch: Vec<u8>,
-    level: Level,
+    draft: Draft,
     /// The position in input order of the latest record, from 1.
     row_number: u64,
     /// What turns that into its position in its own input.
@@ -86,7 +84,7 @@ impl<'a> RowSink<'a> {
             binary,
             text,
             scratch: Vec::new(),
-            level: Level::new(),
+            draft: Draft::default(),
             row_number: rows_before,
             to_own_input: extent.first_record.wrapping_sub(rows_before),
             found,
@@ -113,16 +111,21 @@ impl<'a> RowSink<'a> {
         (rows.collect(), self.found)
     }
 
+    /// `drafted` is the record's row in the draft.
     #[inline(always)]
-    fn binary_row(&mut self, record: &impl Record) -> Result<(), Stop> {
+    fn binary_row(&mut self, record: &impl Record, drafted: Option<usize>) -> Result<(), Stop> {
         let shortcuts = self.route.shortcuts.as_slice();
         self.binary.bytes.extend_from_slice(&(shortcuts.len() as u16).to_be_bytes());
-        let mut rest = shortcuts;
+        let mut column = 0;
         loop {
-            rest = take_shortcuts(self.level, rest, record, &mut self.binary.bytes, &mut self.scratch);
-            let Some((_, after)) = rest.split_first() else { return Ok(()) };
-            self.value(shortcuts.len() - rest.len(), record, CopyFormat::Binary)?;
-            rest = after;
+            if let Some(row) = drafted {
+                column = self.draft.copy(row, column, &mut self.binary.bytes);
+            }
+            let Some(shortcut) = shortcuts.get(column) else { return Ok(()) };
+            if !shortcut.take(record, &mut self.binary.bytes, &mut self.scratch) {
+                self.value(column, record, CopyFormat::Binary)?;
+            }
+            column += 1;
         }
     }
 
@@ -163,9 +166,9 @@ impl<'a> RowSink<'a> {
     }
 
     #[inline(always)]
-    fn row(&mut self, record: &impl Record, format: CopyFormat) -> Result<(), Stop> {
+    fn row(&mut self, record: &impl Record, format: CopyFormat, drafted: Option<usize>) -> Result<(), Stop> {
         let (result, buffer) = match format {
-            CopyFormat::Binary => (self.binary_row(record), &mut self.binary),
+            CopyFormat::Binary => (self.binary_row(record, drafted), &mut self.binary),
             CopyFormat::Text => (self.text_row(record), &mut self.text),
         };
         if result.is_err() {
@@ -184,6 +187,15 @@ impl<'a> RowSink<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn take(&mut self, record: &impl Record, drafted: Option<usize>) -> ControlFlow<()> {
+        self.row_number += 1;
+        match self.row(record, self.format, drafted) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(stop) => self.stopped(record, stop),
+        }
+    }
+
     #[cold]
     fn stopped(&mut self, record: &impl Record, stop: Stop) -> ControlFlow<()> {
         match stop {
@@ -192,7 +204,7 @@ impl<'a> RowSink<'a> {
                 if self.route.keeps_order {
                     self.format = CopyFormat::Text;
                 }
-                match self.row(record, CopyFormat::Text) {
+                match self.row(record, CopyFormat::Text, None) {
                     Ok(()) => ControlFlow::Continue(()),
                     Err(stop) => self.stopped(record, stop),
                 }
@@ -224,12 +236,16 @@ impl<'a> RowSink<'a> {
 
 impl Sink for RowSink<'_> {
     #[inline(always)]
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
-        self.row_number += 1;
-        match self.row(record, self.format) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(stop) => self.stopped(record, stop),
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
+        self.take(&record, None)
+    }
+
+    fn block(&mut self, block: &impl Block) -> ControlFlow<()> {
+        // A chunk may turn to text, but never back.
+        if self.format == CopyFormat::Binary {
+            self.draft.fill(&self.route.shortcuts, block);
         }
+        (0..block.len()).try_for_each(|row| self.take(&block.record(row), Some(row)))
     }
 
     fn bad(&mut self, line: u64, original: Vec<u8>, error: Error) -> ControlFlow<()> {

@@ -67,6 +67,9 @@ impl<T> Drop for Outputs<T> {
 }
 
 pub fn spread<W: Work>(work: Arc<W>, settings: Spread) -> Result<Outputs<W::Output>> {
+    // Having freed a block of some size, glibc keeps twice as much free memory. It would otherwise
+    // return the pieces' buffers to the kernel, and fault them in again, all the time.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(settings.queue_bytes)));
     let (sender, slots) = mpsc::unbounded_channel();
     let budget =
         Arc::new(Budget { state: Mutex::default(), changed: Condvar::new(), limit: settings.queue_bytes });

@@ -68,7 +68,7 @@ impl<'a> Survey<'a> {
 }
 
 impl Sink for Survey<'_> {
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
         self.suggests_comma = record.suggests_decimal_comma();
         self.open.retain(|&(index, field, slot)| {
             let kind: &ColumnType = &slot.column.kind;

@@ -2,47 +2,89 @@
 
 use std::ops::ControlFlow;
 
-use crate::format::{Filler, Record, Sink};
+use crate::format::{Block, Filler, Record, Short, Sink};
 use crate::model::{Cell, Error};
 
-pub struct InventorySink<'a, S> {
-    sink: &'a mut S,
-    key_field: usize,
-    scratch: Vec<u8>,
-    key: Vec<u8>,
+/// A sink, a block or a record, with the fields as a report means them.
+pub struct Inventory<T> {
+    pub inner: T,
+    pub key_field: usize,
 }
 
-impl<'a, S: Sink> InventorySink<'a, S> {
-    pub fn new(key_field: usize, sink: &'a mut S) -> Self {
-        Self { sink, key_field, scratch: Vec::new(), key: Vec::new() }
+impl<S: Sink> Sink for Inventory<&mut S> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
+        self.inner.record(Inventory { inner: record, key_field: self.key_field })
     }
-}
 
-impl<S: Sink> Sink for InventorySink<'_, S> {
-    #[inline]
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
-        let key = match record.cell(self.key_field, &mut self.scratch) {
-            Ok(Cell::Text(key)) if memchr::memchr2(b'%', b'+', key).is_some() => {
-                Some(decode(key, &mut self.key))
-            }
-            _ => None,
-        };
-        self.sink.record(&InventoryRecord { record, key_field: self.key_field, key })
+    fn block(&mut self, block: &impl Block) -> ControlFlow<()> {
+        self.inner.block(&Inventory { inner: block, key_field: self.key_field })
     }
 
     fn bad(&mut self, line: u64, original: Vec<u8>, error: Error) -> ControlFlow<()> {
-        self.sink.bad(line, original, error)
+        self.inner.bad(line, original, error)
     }
 
     fn filler(&mut self, kind: Filler, rows: u64) {
-        self.sink.filler(kind, rows);
+        self.inner.filler(kind, rows);
+    }
+}
+
+impl<B: Block> Block for Inventory<&B> {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.inner.len()
+    }
+
+    #[inline(always)]
+    fn record(&self, row: usize) -> impl Record {
+        Inventory { inner: self.inner.record(row), key_field: self.key_field }
+    }
+
+    #[inline(always)]
+    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
+        let is_key = field == self.key_field;
+        self.inner.column(field).map(
+            #[inline(always)]
+            move |cell| match cell {
+                _ if is_key => Short::Other,
+                Short::Text(text) if text.length() == 0 => Short::Null,
+                cell => cell,
+            },
+        )
+    }
+}
+
+impl<R: Record> Record for Inventory<R> {
+    fn line(&self) -> u64 {
+        self.inner.line()
+    }
+
+    #[inline(always)]
+    fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str> {
+        let cell = match field == self.key_field {
+            // A key has its quotes encoded, so it needs no scratch space of its own.
+            true => match self.inner.cell(field, &mut Vec::new())? {
+                Cell::Text(key) => Cell::Text(decode(key, scratch)?),
+                Cell::Null => Cell::Null,
+            },
+            false => self.inner.cell(field, scratch)?,
+        };
+        Ok(if cell == Cell::Text(&[]) { Cell::Null } else { cell })
+    }
+
+    fn is_quoted(&self, field: usize) -> bool {
+        self.inner.is_quoted(field)
+    }
+
+    fn write_original(&self, out: &mut Vec<u8>) {
+        self.inner.write_original(out);
     }
 }
 
 fn decode<'a>(encoded: &[u8], key: &'a mut Vec<u8>) -> Result<&'a [u8], &'static str> {
     key.clear();
     // Most of a key is plain, so it is copied in runs.
-    let mut rest = encoded;
+    let (mut rest, mut is_text) = (encoded, true);
     while let Some(at) = memchr::memchr2(b'%', b'+', rest) {
         key.extend_from_slice(&rest[..at]);
         let mut byte = [0];
@@ -53,45 +95,14 @@ fn decode<'a>(encoded: &[u8], key: &'a mut Vec<u8>) -> Result<&'a [u8], &'static
             percent => (percent, 1),
         };
         key.push(byte);
+        is_text &= (1..128).contains(&byte);
         rest = &rest[at + length..];
     }
     key.extend_from_slice(rest);
-    if simdutf8::basic::from_utf8(key).is_err() || memchr::memchr(0, key).is_some() {
+    if !is_text && (simdutf8::basic::from_utf8(key).is_err() || memchr::memchr(0, key).is_some()) {
         return Err("decodes to NUL or to bytes that aren't UTF-8, which PostgreSQL's text can't hold");
     }
     Ok(key)
-}
-
-struct InventoryRecord<'a, R> {
-    record: &'a R,
-    key_field: usize,
-    /// `None` if the key needs no decoding.
-    key: Option<Result<&'a [u8], &'static str>>,
-}
-
-impl<R: Record> Record for InventoryRecord<'_, R> {
-    fn line(&self) -> u64 {
-        self.record.line()
-    }
-
-    #[inline(always)]
-    fn cell<'a>(&'a self, field: usize, scratch: &'a mut Vec<u8>) -> Result<Cell<'a>, &'static str> {
-        match self.key {
-            Some(key) if field == self.key_field => key.map(Cell::Text),
-            _ => match self.record.cell(field, scratch) {
-                Ok(Cell::Text([])) => Ok(Cell::Null),
-                cell => cell,
-            },
-        }
-    }
-
-    fn is_quoted(&self, field: usize) -> bool {
-        self.record.is_quoted(field)
-    }
-
-    fn write_original(&self, out: &mut Vec<u8>) {
-        self.record.write_original(out);
-    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! CSV, its relatives, and COPY's text format.
 
+mod block;
 mod detect;
 mod dialect;
 mod inventory;

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use super::block::Rows;
 use super::dialect::{Dialect, Layout};
-use super::inventory::InventorySink;
+use super::inventory::Inventory;
 use super::scan::{Scanner, Span, SpanKind, count_line_breaks};
 use super::unescape::{undouble, unescape};
 use crate::format::{Extent, Filler, MAX_FIELDS, Record, Sink};
@@ -26,7 +27,7 @@ impl Chunk {
 
     pub fn parse(&self, sink: &mut impl Sink) {
         match self.layout.inventory_key {
-            Some(key) => self.parse_into(&mut InventorySink::new(key, sink)),
+            Some(key_field) => self.parse_into(&mut Inventory { inner: sink, key_field }),
             None => self.parse_into(sink),
         }
     }
@@ -48,6 +49,7 @@ pub fn parse(
     let is_clean_text = first_bad_byte(data).is_none();
     let may_repeat_header = layout.is_tolerant && layout.is_one_column();
     let mut scanner = Scanner::new(data, &layout.dialect, is_complete);
+    let mut good = Rows::new(data, layout);
     while let Some((span, bounds)) = scanner.next_fields() {
         let row = Row::new(data, span, bounds, &layout.dialect, line);
         line += span.lines;
@@ -55,6 +57,7 @@ pub fn parse(
             continue;
         }
         if let Some(filler) = layout.filler(row.text()) {
+            good.flush(sink)?;
             sink.filler(filler, 1);
             continue;
         }
@@ -64,15 +67,16 @@ pub fn parse(
             && layout.spare == 0
             && !may_repeat_header;
         match if looks_right { None } else { row.fault(layout) } {
-            None => sink.record(&row)?,
+            None => good.push(span, bounds, row.line, sink)?,
             Some((line, error)) => {
+                good.flush(sink)?;
                 let mut original = Vec::new();
                 row.write_original(&mut original);
                 sink.bad(line, original, error)?;
             }
         }
     }
-    ControlFlow::Continue(())
+    good.flush(sink)
 }
 
 /// The offset of the first NUL, or of the first byte that isn't UTF-8.

@@ -20,7 +20,7 @@ const WIDTH: usize = 3;
 struct Collected(Vec<(u64, Vec<Option<String>>)>);
 
 impl Sink for Collected {
-    fn record(&mut self, record: &impl Record) -> ControlFlow<()> {
+    fn record(&mut self, record: impl Record) -> ControlFlow<()> {
         let mut scratch = Vec::new();
         let cells = (0..WIDTH).map(|field| match record.cell(field, &mut scratch).unwrap() {
             Cell::Text(text) => Some(String::from_utf8(text.to_vec()).unwrap()),

@@ -61,7 +61,7 @@ impl Layout {
                 && let Some(error) = self.error(text, fault)
             {
                 let mut original = Vec::new();
-                row.write_original(&mut original);
+                (&row).write_original(&mut original);
                 sink.bad(number, original, error)?;
                 continue;
             }
@@ -131,7 +131,7 @@ struct Row<'a> {
     values: Vec<Written<'a>>,
 }
 
-impl Record for Row<'_> {
+impl Record for &Row<'_> {
     #[inline(always)]
     fn line(&self) -> u64 {
         self.number

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::array::Data;
+use super::array::{Array, Data};
 use super::group::Batch;
 use super::text;
-use crate::format::{Element, Elements, Extent, Record, Sink, Value};
+use crate::format::{BLOCK_RECORDS, Block, Element, Elements, Extent, Record, Short, Sink, Value};
 use crate::model::Cell;
 
 pub struct Chunk {
@@ -36,8 +36,45 @@ impl Chunk {
     }
 
     pub fn parse(&self, sink: &mut impl Sink) {
-        let mut rows = self.rows.clone().zip(self.extent.first_line..);
-        let _ = rows.try_for_each(|(index, number)| sink.record(&Row { batch: &self.batch, index, number }));
+        let _ = self.rows.clone().step_by(BLOCK_RECORDS).try_for_each(|start| {
+            let first_number = self.extent.first_line + (start - self.rows.start) as u64;
+            sink.block(&Rows {
+                batch: &self.batch,
+                rows: start..self.rows.end.min(start + BLOCK_RECORDS),
+                first_number,
+            })
+        });
+    }
+}
+
+struct Rows<'a> {
+    batch: &'a Batch,
+    rows: Range<usize>,
+    first_number: u64,
+}
+
+impl Block for Rows<'_> {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline(always)]
+    fn record(&self, row: usize) -> impl Record {
+        Row { batch: self.batch, index: self.rows.start + row, number: self.first_number + row as u64 }
+    }
+
+    #[inline(always)]
+    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
+        let array = self.batch.fields.get(field);
+        self.rows.clone().map(
+            #[inline(always)]
+            move |index| match array {
+                Some(array) if array.is_null(index) => Short::Null,
+                Some(Array { data: Data::Leaf(leaf), .. }) => leaf.short(index),
+                _ => Short::Other,
+            },
+        )
     }
 }
 

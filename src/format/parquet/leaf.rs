@@ -1,7 +1,7 @@
 //! The decoded values of one leaf column.
 
 use super::kind::Kind;
-use crate::format::{Element, Value};
+use crate::format::{Element, Short, Value};
 
 /// DuckDB and Arrow write the largest numbers for the infinities, which only text can spell.
 pub const INFINITE_DATE: i64 = i32::MAX as i64;
@@ -40,6 +40,22 @@ impl Leaf {
             text if simdutf8::basic::from_utf8(text).is_err() => Err("is not valid UTF-8"),
             text if text.contains(&0) => Err("has a NUL character, which PostgreSQL can't store"),
             text => Ok(text),
+        }
+    }
+
+    #[inline(always)]
+    pub fn short(&self, index: usize) -> Short<'_> {
+        if self.kind.is_text() {
+            let (start, end) = (self.word(index.wrapping_sub(1)) as usize, self.word(index) as usize);
+            return if self.is_ascii {
+                Short::text_at(&self.bytes, start, end.wrapping_sub(start))
+            } else {
+                Short::Other
+            };
+        }
+        match self.element(index) {
+            Element::Typed(value) => Short::Typed(value),
+            _ => Short::Other,
         }
     }
 

@@ -96,7 +96,8 @@ struct Round {
 impl Round {
     async fn classify(merge: &Merge<'_>, staged: &Staged, number: u32, rows: u64) -> Result<Self> {
         let (sql, options) = (merge.sql, &merge.plan.options.rows);
-        let superseded = if staged.has_distinct_keys { 0 } else { merge.execute(&sql.supersede(number)).await? };
+        let superseded =
+            if staged.has_distinct_keys { 0 } else { merge.execute(&sql.supersede(number)).await? };
         if number == 0 && !sql.columns.is_key_unique && options.mode != Mode::InsertNew {
             check_unambiguous(merge, staged).await?;
         }

@@ -55,10 +55,7 @@ pub fn obstacle(merge: &Merge<'_>, layout: &Layout) -> Option<&'static str> {
         own.any(|column| Encoder::new(&column.kind, &plan.values).is_none())
     };
     [
-        (
-            layout.is_empty() || plan.has_small_input() && options.speed.jobs.is_none(),
-            "the input is small",
-        ),
+        (layout.is_empty() || plan.has_small_input() && options.speed.jobs.is_none(), "the input is small"),
         (!plan.readers.can_reread(), "the input can't be read again"),
         (plan.shape.has_sql(), "only the server can evaluate the SQL"),
         (table.kind == TableKind::View || table.has_foreign_parts, "the target is a view, or is foreign"),
