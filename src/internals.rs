@@ -97,7 +97,8 @@ impl Stages {
 
     /// The columns that `--create` would make.
     pub async fn infer(&self) -> Result<Vec<Column>> {
-        let fields = infer(self.0.readers.clone(), &[], Self::spread(1), &Reporter::silent()).await?;
+        let fields =
+            infer(self.0.readers.clone(), &Default::default(), Self::spread(1), &Reporter::silent()).await?;
         Ok(fields.into_iter().map(|field| field.column).collect())
     }
 

@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::options::{Limit, LoadOptions, ReadingOptions, RejectOptions, ShapingOptions, parse_duration};
+use crate::options::{
+    Limit, LoadOptions, ReadingOptions, RejectOptions, ShapingOptions, parse_count, parse_duration,
+};
 
 /// The client keeps four bytes for each row of the sample.
 const MAX_SAMPLE_ROWS: i64 = 10_000_000;
@@ -17,15 +19,15 @@ pub struct BenchOptions {
     pub table: Option<String>,
 
     /// The rows in one VALUES or UNNEST statement
-    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "100,1000")]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "100,1000", value_parser = parse_count::<NonZeroU32>)]
     pub batch: Vec<NonZeroU32>,
 
     /// The numbers of parallel workers to try [default: 2, the default of load, and twice that]
-    #[arg(short, long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(short, long, value_name = "A,B", value_delimiter = ',', value_parser = parse_count::<NonZeroU16>)]
     pub jobs: Vec<NonZeroU16>,
 
     /// How often each strategy runs
-    #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(long, value_name = "N", default_value = "3", value_parser = parse_count::<NonZeroU16>)]
     pub rounds: NonZeroU16,
 
     /// Stop a run of INSERT statements after this long, and project its figures

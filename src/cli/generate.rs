@@ -6,6 +6,21 @@ use clap_complete::Shell;
 use super::{Report, definition};
 use crate::model::Error;
 
+const MAN_PAGE_END: &str = "\
+.SH EXIT STATUS
+.nf
+0    everything loaded
+1    bad usage, or refused before any write
+2    no connection
+3    the load failed
+4    loaded, with rejected rows
+130  interrupted by Ctrl-C or SIGTERM
+.fi
+.SH ENVIRONMENT
+PGHOST, PGPORT, PGUSER, PGDATABASE, PGPASSWORD, PGSERVICE, PGSSLMODE and the other variables of libpq work as in psql.
+AWS_* and GOOGLE_* variables give the credentials of object stores. Temporary files go to TMPDIR.
+";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// What to print
@@ -68,6 +83,7 @@ fn man_page(out: &mut Vec<u8>) -> std::io::Result<()> {
         let options = String::from_utf8_lossy(&options).replace(".SH ", ".SS ");
         out.extend_from_slice(format!(".SH \"{}\"\n{about}.\n{options}", name.to_uppercase()).as_bytes());
     }
+    out.extend_from_slice(MAN_PAGE_END.as_bytes());
     Ok(())
 }
 

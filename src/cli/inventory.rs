@@ -36,7 +36,7 @@ pub async fn run(arguments: Arguments, context: Context) -> Report {
 
 async fn load(options: &InventoryOptions, context: Context) -> Report {
     let (outcome, loaded) = inventory::load(&context.connection, options, context.observer).await;
-    let mut report = Report::of_load(outcome);
+    let mut report = Report::of_load(&options.table, outcome);
     if let Some(loaded) = loaded.as_ref().filter(|loaded| loaded.already_loaded) {
         let (date, bucket) = (&loaded.report_date, &loaded.bucket);
         report.closing =

@@ -18,5 +18,8 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: Context) -> Report {
     let inputs: Vec<Origin> = arguments.inputs.into_iter().map(Origin::new).collect();
-    Report::of_load(crate::load(&inputs, &context.connection, &arguments.options, context.observer).await)
+    Report::of_load(
+        &arguments.options.table,
+        crate::load(&inputs, &context.connection, &arguments.options, context.observer).await,
+    )
 }

@@ -2,31 +2,55 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::fs::Permissions;
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::SystemTime;
 
+use super::console::say;
 use crate::load::Summary;
 use crate::model::Counts;
 
-/// Replaces the file in one step, so that a collector never reads half of it.
-pub fn write(path: &Path, exit_code: u8, loads: &[Summary]) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+/// The exit code speaks of the table, and a script must not load again because of this file. So a
+/// failure here is only a warning.
+pub fn write(path: &Path, exit_code: u8, loads: &[(String, Summary)]) {
+    if let Err(cause) = replace(path, &text(exit_code, loads)) {
+        say(&format!("warning: cannot write the metrics to {}: {cause}", path.display()));
+    }
+}
+
+/// Whether something else than pghaul's metrics lies there.
+pub fn is_other_file(path: &Path) -> bool {
+    const START: &[u8; 14] = b"# HELP pghaul_";
+    let mut start = [0; START.len()];
+    let is_own = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    path.exists() && !(is_own && start == *START)
+}
+
+/// In one step, so that a collector never reads half of it.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    if path.exists() && !path.is_file() {
+        return fs::write(path, text);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     // The collector usually runs as another user, and the file holds no data of the table's.
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
-    file.write_all(text(exit_code, loads).as_bytes())?;
+    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    file.write_all(text.as_bytes())?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-fn text(exit_code: u8, loads: &[Summary]) -> String {
+fn text(exit_code: u8, loads: &[(String, Summary)]) -> String {
     // A series may stand only once, and a job may load one table twice.
     let mut tables: BTreeMap<String, (Counts, f64)> = BTreeMap::new();
-    for load in loads {
-        let name = load.table.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    for (table, load) in loads {
+        let name = table.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         let (counts, seconds) = tables.entry(format!("{{table=\"{name}\"}}")).or_default();
-        *counts += load.counts;
+        *counts += match load.dry_run {
+            true => Counts { rows_inserted: 0, rows_updated: 0, rows_deleted: 0, ..load.counts },
+            false => load.counts,
+        };
         *seconds += load.seconds;
     }
     let mut text = String::new();

@@ -22,7 +22,7 @@ use report::Report;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::load::Observer;
+use crate::load::{Observer, Summary};
 use crate::model::{Error, Result};
 use crate::pg::connect::ConnectOptions;
 
@@ -32,6 +32,23 @@ Examples:
   pghaul load exports/ -t orders --create --key id      make the table from a folder of files
   pghaul load big.csv.gz -t events --rebuild-indexes    the first load of an indexed table
   pghaul load s3://feeds/today.csv -t stock --mode sync   write only what changed";
+
+const JOB_EXAMPLES: &str = "\
+Examples:
+  pghaul run nightly.toml --dry-run                     check every load, and change nothing
+  pghaul run nightly.toml -q --metrics-file pghaul.prom   from cron
+
+A job file:
+  atomic = true
+  [[load]]
+  input = 'feeds/stock-${DAY}.csv'
+  table = 'stock'
+  mode = 'sync'";
+
+const BENCH_EXAMPLES: &str = "\
+Examples:
+  pghaul bench                                          on built-in data
+  pghaul bench orders.csv -t orders --chart orders.svg  on a sample, and a scratch copy of the table";
 
 /// A fast, safe bulk importer for PostgreSQL
 #[derive(Parser)]
@@ -53,6 +70,7 @@ enum Command {
     #[command(before_help = EXAMPLES)]
     Load(Box<load::Arguments>),
     /// Run the loads of a job file
+    #[command(before_help = JOB_EXAMPLES)]
     Run(job::Arguments),
     /// Show recent, running and unfinished runs
     Status(journal::StatusArguments),
@@ -63,6 +81,7 @@ enum Command {
     /// Load Brazilian SPED EFD files and NF-e invoices
     Sped(Box<sped::Arguments>),
     /// Compare insert strategies on this server
+    #[command(before_help = BENCH_EXAMPLES)]
     Bench(Box<bench::Arguments>),
     /// Print shell completions, the man page or the flag reference
     Generate(generate::Arguments),
@@ -182,5 +201,26 @@ fn bad_usage(usage: &clap::Error) -> ExitCode {
     if std::env::args_os().any(|argument| argument == "--json") {
         Report::failed(Error::refused(message)).print_json();
     }
+    // In a command line that is wrong, the word after the flag may well be an input.
+    if let Some(path) = flag_value(&["--metrics-file"]).filter(|path| !metrics::is_other_file(path.as_ref()))
+    {
+        let tables = flag_value(&["-t", "--table"]).map(|table| (table, Summary::default()));
+        metrics::write(path.as_ref(), report::EXIT_REFUSED, tables.as_slice());
+    }
     ExitCode::from(report::EXIT_REFUSED)
+}
+
+/// From a command line that the parser has refused.
+fn flag_value(names: &[&str]) -> Option<String> {
+    let mut arguments = std::env::args_os().filter_map(|argument| argument.into_string().ok());
+    while let Some(argument) = arguments.next() {
+        match argument.split_once('=') {
+            Some((name, value)) if names.contains(&name) => return Some(value.to_owned()),
+            None if names.contains(&argument.as_str()) => {
+                return arguments.next().filter(|value| !value.starts_with('-'));
+            }
+            _ => {}
+        }
+    }
+    None
 }

@@ -24,8 +24,9 @@ pub struct Report {
     /// The closing lines on stderr. `-q` drops them after a clean success.
     pub closing: Vec<String>,
     pub json: Map<String, Value>,
-    /// The loads that `--metrics-file` describes.
-    pub loads: Vec<Summary>,
+    /// The loads that `--metrics-file` describes, each with its table as the user named it. That name is
+    /// known even where the server can't be reached, so a failure has the same label as a success.
+    pub loads: Vec<(String, Summary)>,
     pub error: Option<Error>,
     /// It succeeded, but left something out.
     pub has_rejects: bool,
@@ -36,7 +37,7 @@ impl Report {
         Self { error: Some(error), ..Self::default() }.with_json(Summary::default())
     }
 
-    pub fn of_load(outcome: Result<Summary, Failure>) -> Self {
+    pub fn of_load(table: &str, outcome: Result<Summary, Failure>) -> Self {
         let (summary, error, verdict) = match outcome {
             Ok(summary) => (summary.clone(), None, success_line(&summary)),
             Err(Failure { error, summary, aftermath }) => (*summary, Some(error), aftermath),
@@ -44,8 +45,14 @@ impl Report {
         let mut closing = reject_lines(&summary);
         closing.push(verdict);
         let has_rejects = summary.counts.rows_rejected > 0;
-        Self { closing, error, has_rejects, loads: vec![summary.clone()], ..Self::default() }
-            .with_json(summary)
+        Self {
+            closing,
+            error,
+            has_rejects,
+            loads: vec![(table.to_owned(), summary.clone())],
+            ..Self::default()
+        }
+        .with_json(summary)
     }
 
     /// Adds the keys of `value`, which must serialize to an object.
@@ -96,11 +103,8 @@ impl Report {
         if code != 0 || !options.quiet {
             self.closing.iter().for_each(|line| say(line));
         }
-        // The exit code speaks of the table: a script must not load again because of this file.
-        if let Some(path) = &options.metrics_file
-            && let Err(cause) = metrics::write(path, code, &self.loads)
-        {
-            say(&format!("warning: cannot write the metrics to {}: {cause}", path.display()));
+        if let Some(path) = &options.metrics_file {
+            metrics::write(path, code, &self.loads);
         }
         ExitCode::from(code)
     }

@@ -61,9 +61,15 @@ pub async fn run(arguments: Arguments, context: Context) -> Report {
     let mut load = crate::Summary { table: summary.schema.clone(), ..crate::Summary::default() };
     (load.counts, load.seconds) = (summary.counts, summary.seconds);
     let refused: Vec<_> = summary.refused.iter().map(error_json).collect();
-    Report { closing, error, has_rejects: summary.files_refused > 0, loads: vec![load], ..Report::default() }
-        .with_json(summary)
-        .with_json(json!({ "refused": refused }))
+    Report {
+        closing,
+        error,
+        has_rejects: summary.files_refused > 0,
+        loads: vec![(load.table.clone(), load)],
+        ..Report::default()
+    }
+    .with_json(summary)
+    .with_json(json!({ "refused": refused }))
 }
 
 fn difference_lines(differences: &[LayoutDifference]) -> Vec<String> {

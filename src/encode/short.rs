@@ -64,3 +64,55 @@ impl Encoder {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encode::{SLOT_BYTES, ValueSettings};
+    use crate::model::{ColumnType, NumericLimits};
+
+    /// One value, and where its field goes.
+    struct One<'a>(Short<'a>, &'a mut Option<Vec<u8>>);
+
+    impl Cells for One<'_> {
+        fn each(self, encode: impl Fn(Short, &mut Slot) -> Option<()>) {
+            let mut bytes = [0xaa; SLOT_BYTES];
+            let mut slot = Slot::new(&mut bytes);
+            *self.1 = encode(self.0, &mut slot).map(|()| slot.used()).map(|used| bytes[..used].to_vec());
+        }
+    }
+
+    #[test]
+    fn what_follows_a_value_never_changes_its_field() {
+        let numeric = |precision, scale| ColumnType::Numeric(Some(NumericLimits { precision, scale }));
+        let kinds = [
+            ColumnType::Int2,
+            ColumnType::Int4,
+            ColumnType::Int8,
+            ColumnType::Numeric(None),
+            numeric(15, 2),
+            numeric(5, 5),
+            numeric(6, 0),
+            ColumnType::Char { chars: Some(3) },
+            ColumnType::Text { max_chars: Some(5) },
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for kind in kinds {
+            let (encoder, mut taken) = (Encoder::new(&kind, &ValueSettings::default()).unwrap(), 0);
+            for _ in 0..20_000 {
+                let data: Vec<u8> =
+                    (0..64).filter_map(|_| random.choice(*b"0000123456789959..-+e ,:/")).collect();
+                let (length, mut short, mut whole) = (random.usize(..19), None, Vec::new());
+                encoder.encode_short(One(Short::text_at(&data, 0, length), &mut short));
+                let expected = encoder.encode(&data[..length], &mut whole).ok().map(|()| whole);
+                assert!(
+                    short.is_none() || short == expected,
+                    "{kind:?}: {length} of {}",
+                    data.escape_ascii()
+                );
+                taken += usize::from(short.is_some());
+            }
+            assert!(taken > 50, "{kind:?}");
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use encoding_rs::Encoding;
 
-use super::{Short, Value};
+use super::{FolderField, Short, Value};
 use crate::model::{Cell, Column, Error};
 
 /// Small enough to stay in a core's cache from reading to encoding, and large enough that handing
@@ -27,8 +27,10 @@ pub struct Header {
     pub is_row: bool,
     /// The line of that row, or of the first record.
     pub line: u64,
-    /// A column for each field, if the format has types of its own.
-    pub types: Option<Vec<Column>>,
+    /// If the format has types of its own, a column for each field that has one.
+    pub types: Option<Vec<Option<Column>>>,
+    /// The last fields, which the input's path gives.
+    pub folder_fields: Vec<FolderField>,
     /// What was detected that isn't the default, each as a phrase: "semicolons between fields".
     pub findings: Vec<String>,
     /// The whole dialect in words, for `--dry-run`.

@@ -6,6 +6,7 @@
 
 mod contract;
 pub mod delimited;
+mod folders;
 pub mod json;
 mod json_lines;
 #[cfg(feature = "parquet")]
@@ -17,6 +18,7 @@ pub use contract::{
     BLOCK_RECORDS, Block, CHUNK_BYTES, Evidence, Extent, Filler, Header, LateField, MAX_FIELDS, Record, Sink,
     name_key,
 };
+pub use folders::{FolderField, folder_fields};
 pub use short::{PADDED_BYTES, Padded, Short};
 pub use value::{Element, Elements, Value};
 
@@ -59,7 +61,7 @@ impl Reader {
             }
             Format::Jsonl => json_lines::Reader::open(input, options, evidence).map(Self::JsonLines),
             #[cfg(feature = "parquet")]
-            Format::Parquet => parquet::Reader::open(input, options).map(Self::Parquet),
+            Format::Parquet => parquet::Reader::open(input, options, evidence).map(Self::Parquet),
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => Err(crate::model::Error::refused("this build can't read Parquet")
                 .with_hint("build it with the cargo feature parquet")),

@@ -12,7 +12,7 @@ use super::report::Report;
 use super::table::{HeldReport, InventoryTable, rows_of, take_turn};
 use crate::load::{Failure, Observer, Run, Summary, analyze_if_changed, append};
 use crate::model::{Counts, Error, Result};
-use crate::options::{Assignment, Format, LoadOptions, parse_duration};
+use crate::options::{Assignment, Format, LoadOptions, parse_count, parse_duration};
 use crate::pg::connect::{ConnectOptions, Server, Session, Setup};
 use crate::pg::name::{Literal, TableName};
 use crate::pipeline::blocking;
@@ -36,7 +36,7 @@ pub struct InventoryOptions {
     pub anonymous: bool,
 
     /// How many connections write [default: as for load]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = parse_count::<NonZeroU16>)]
     pub jobs: Option<NonZeroU16>,
 
     /// Give up after waiting this long for a lock [default: 10s]

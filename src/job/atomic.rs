@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Job, Step, Task, execute_sql, order};
-use crate::load::{Observer, Run, Summary, analyze_if_changed, append, create, merge, replace};
-use crate::model::{Counts, Error, ErrorKind, Result};
+use super::{Job, JobOutcome, Statement, Step, Task, order};
+use crate::load::{Observer, Run, analyze_if_changed, append, create, merge, replace};
+use crate::model::{Counts, Error, Result};
 use crate::options::{LoadOptions, Mode};
-use crate::pg::connect::{Server, Session};
+use crate::pg::connect::{Server, Session, milliseconds};
 use crate::pg::name::Literal;
 use crate::pg::table::Table;
 use crate::plan::{Plan, refused_if_unknown_zone, setup_for};
@@ -28,6 +28,7 @@ pub fn check(options: &LoadOptions) -> Result<()> {
 }
 
 struct Begun {
+    table: String,
     run: Run,
     plan: Option<Plan>,
     counts: Counts,
@@ -38,17 +39,16 @@ pub async fn run(
     tasks: Vec<Task<'_>>,
     server: &Server,
     observer: &Observer,
-    loads: &mut Vec<Summary>,
-    aftermath: &mut Option<String>,
+    JobOutcome { loads, aftermath, .. }: &mut JobOutcome,
 ) -> Result<()> {
     let defaults = LoadOptions::default();
     let whole = Run::new(&defaults, observer.clone());
     let session = whole.begin(server, &setup_for(&defaults)).await?;
     let mut begun = Vec::new();
-    let work = whole.interruptible(write(job, tasks, server, &session, observer, &mut begun)).await;
+    let work = whole.interruptible(write(job, tasks, &session, observer, &mut begun, aftermath)).await;
     let result = whole.conclude(session, work).await;
 
-    for Begun { run, plan, counts } in begun {
+    for Begun { table, run, plan, counts } in begun {
         if let (Ok(()), Some(plan)) = (&result, plan) {
             run.record(counts);
             analyze_if_changed(
@@ -59,10 +59,10 @@ pub async fn run(
             )
             .await;
         }
-        loads.push(run.outcome(result.clone()).unwrap_or_else(|failure| *failure.summary));
+        loads.push((table, run.outcome(result.clone()).unwrap_or_else(|failure| *failure.summary)));
     }
     whole.outcome(result).map(drop).map_err(|failure| {
-        *aftermath = Some(failure.aftermath);
+        aftermath.get_or_insert(failure.aftermath);
         failure.error
     })
 }
@@ -70,45 +70,46 @@ pub async fn run(
 async fn write(
     job: &Job,
     tasks: Vec<Task<'_>>,
-    server: &Server,
     session: &Session,
     observer: &Observer,
     begun: &mut Vec<Begun>,
+    aftermath: &mut Option<String>,
 ) -> Result<()> {
-    let transaction = transaction_id(session).await?;
-    let run_sql = async |statements: &[super::Statement]| {
+    let mut run_sql = async |statements: &[Statement]| {
         for sql in statements {
-            execute_sql(session, sql).await?;
-            if transaction_id(session).await? != transaction {
-                return Err(Error::new(
-                    ErrorKind::Server,
-                    "the job's SQL ended the transaction, so what came before may be committed",
-                ));
-            }
+            sql.run_within(session, aftermath).await?;
         }
-        Ok(())
+        Ok::<(), Error>(())
     };
     run_sql(&job.before).await?;
-    let (tasks, has_circle) = order::parents_first(session, tasks).await?;
-    if has_circle {
-        session.batch_execute("SET CONSTRAINTS ALL DEFERRED").await?;
+    let tasks = order::parents_first(session, tasks).await?;
+    if let Some(task) = tasks.iter().find(|task| task.is_in_circle && task.step.options.rejects.are_allowed())
+    {
+        let error = Error::refused("max-rejects can't go with tables that refer to each other in a circle")
+            .with_detail("a row's foreign key can be checked only once all of them are loaded");
+        return Err(task.step.blame(error));
     }
     let steps: Vec<&Step> = tasks.iter().map(|task| task.step).collect();
     // The rows that a table had, by the position of its load, if an earlier load has emptied it.
     let mut emptied = HashMap::new();
-    for (position, Task { step, inputs }) in tasks.into_iter().enumerate() {
+    for (position, Task { step, inputs, is_in_circle }) in tasks.into_iter().enumerate() {
         begun.push(Begun {
+            table: step.options.table.clone(),
             run: Run::new(&step.options, observer.clone()),
             plan: None,
             counts: Counts::default(),
         });
-        let Some(Begun { run, plan, counts }) = begun.last_mut() else { continue };
+        let Some(Begun { run, plan, counts, .. }) = begun.last_mut() else { continue };
         apply_settings(session, &step.options).await?;
+        if is_in_circle {
+            session.batch_execute("SET CONSTRAINTS ALL DEFERRED").await?;
+        }
         if !emptied.contains_key(&position) {
             run_sql(&step.before).await?;
         }
-        let plan = plan.insert(Plan::within(server, session, inputs, &step.options, &run.reporter).await?);
-        plan.keeps_checks_deferred = has_circle;
+        let plan =
+            plan.insert(Plan::within(session.server(), session, inputs, &step.options, &run.reporter).await?);
+        plan.keeps_checks_deferred = is_in_circle;
         run.set_table(&plan.table.name);
         *counts = match (&plan.new_table, plan.options.rows.mode) {
             (Some(new_table), Mode::Append | Mode::Replace) => {
@@ -170,14 +171,10 @@ async fn emptied_together(
     Ok(group)
 }
 
-async fn transaction_id(session: &Session) -> Result<String> {
-    Ok(session.query_typed_one("SELECT pg_current_xact_id()::text", &[]).await?.try_get(0)?)
-}
-
 async fn apply_settings(session: &Session, options: &LoadOptions) -> Result<()> {
     let setup = setup_for(options);
     let zone = setup.time_zone.as_deref().map_or("DEFAULT".to_owned(), |zone| Literal(zone).to_string());
-    let milliseconds = setup.lock_timeout.as_millis().min(i32::MAX as u128);
+    let milliseconds = milliseconds(setup.lock_timeout);
     let sql = format!("SET LOCAL lock_timeout = {milliseconds}; SET LOCAL TimeZone TO {zone}");
     session.batch_execute(&sql).await.map_err(|cause| refused_if_unknown_zone(cause.into()))
 }

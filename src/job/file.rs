@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::sql::Statement;
 use super::variables::expand;
 use crate::model::{Error, InputName, Place, Result, nearest};
 use crate::options::LoadOptions;
@@ -25,12 +27,6 @@ pub struct Job {
     pub before: Vec<Statement>,
     pub after: Vec<Statement>,
     pub steps: Vec<Step>,
-}
-
-pub struct Statement {
-    pub sql: String,
-    /// For messages: without the variables' values, which may be secret.
-    pub written: String,
 }
 
 pub struct Step {
@@ -76,9 +72,12 @@ struct Entry {
 }
 
 impl Entry {
-    fn statements(&self) -> Vec<Statement> {
-        let statement =
-            |(sql, written): (&String, &String)| Statement { sql: sql.clone(), written: written.clone() };
+    fn statements(&self, lock_timeout: Option<Duration>) -> Vec<Statement> {
+        let statement = |(sql, written): (&String, &String)| Statement {
+            sql: sql.clone(),
+            written: written.clone(),
+            lock_timeout,
+        };
         self.values.iter().zip(&self.written).map(statement).collect()
     }
 }
@@ -94,7 +93,8 @@ impl Job {
     pub fn read(path: &Path, connection: ConnectOptions, is_dry_run: bool) -> Result<Self> {
         let text = std::fs::File::open(path)
             .and_then(|file| std::io::read_to_string(std::io::Read::take(file, MAX_BYTES + 1)))
-            .map_err(|cause| Error::refused(format!("cannot read {}: {cause}", path.display())))?;
+            // A connection URL in the file's place is shown without its password.
+            .map_err(|cause| Error::refused(format!("cannot read {}: {cause}", Origin::new(path))))?;
         if text.len() as u64 > MAX_BYTES {
             return Err(Error::refused(format!(
                 "{} is larger than the 4 MB that a job file may have",
@@ -104,32 +104,31 @@ impl Job {
         Self::parse(&text, path, connection, is_dry_run)
     }
 
-    pub fn parse(text: &str, path: &Path, mut connection: ConnectOptions, is_dry_run: bool) -> Result<Self> {
+    pub fn parse(text: &str, path: &Path, connection: ConnectOptions, is_dry_run: bool) -> Result<Self> {
         let name = InputName::new(0, path.display().to_string());
         let source = Source { name, text, folder: path.parent().unwrap_or(Path::new("")) };
         // The parser's full message quotes the line, which may hold a password.
         let document: Document = toml::from_str(text).map_err(|cause| {
-            Error::refused(without_strings(cause.message()))
-                .at(source.place(cause.span().unwrap_or_default().start))
+            let start = cause.span().unwrap_or_default().start;
+            let error = Error::refused(without_strings(cause.message())).at(source.place(start));
+            let is_single = text.get(start..).is_some_and(|rest| rest.starts_with("[load]"));
+            if is_single { error.with_hint("write [[load]], with two brackets") } else { error }
         })?;
         if document.load.is_empty() {
             return Err(Error::refused("the job has no [[load]]").at(source.name.whole()));
         }
 
         let own: ConnectOptions = options_from(&source.entries(&document.connection)?, &[], &[])?;
-        connection.host = connection.host.or(own.host);
-        connection.port = connection.port.or(own.port);
-        connection.username = connection.username.or(own.username);
-        connection.dbname = connection.dbname.or(own.dbname);
-        connection.no_password |= own.no_password;
+        let connection = connection.or(own)?;
 
         let defaults = source.entries(&document.defaults)?;
-        options_from::<LoadOptions>(&defaults, &STEP_KEYS, &["--table="])?;
+        let lock_timeout =
+            options_from::<LoadOptions>(&defaults, &STEP_KEYS, &["--table="])?.speed.lock_timeout;
         let steps = document.load.iter().map(|keys| source.step(keys, &defaults, is_dry_run));
         let sql = |flag: &str, value: &Option<Spanned<Value>>| match value {
-            Some(value) => {
-                source.entry(flag, value.span().start, value.get_ref()).map(|entry| entry.statements())
-            }
+            Some(value) => source
+                .entry(flag, value.span().start, value.get_ref())
+                .map(|entry| entry.statements(lock_timeout)),
             None => Ok(Vec::new()),
         };
         Ok(Self {
@@ -207,15 +206,16 @@ impl Source<'_> {
         }
         options.dry_run = is_dry_run;
         options.rejects.reject_file = options.rejects.reject_file.map(|path| self.folder.join(path));
-        let sql = |flag: &str| entry(flag).map(Entry::statements).unwrap_or_default();
+        let lock_timeout = options.speed.lock_timeout;
+        let sql = |flag: &str| entry(flag).map(|entry| entry.statements(lock_timeout)).unwrap_or_default();
         Ok(Step { inputs, options, before: sql("before"), after: sql("after"), place })
     }
 }
 
 /// The parser quotes a string that it didn't expect, which may hold a password.
 fn without_strings(message: &str) -> String {
-    match (message.split_once('"'), message.rsplit_once('"')) {
-        (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
+    match message.split_once('"').and_then(|(before, rest)| Some((before, rest.rsplit_once('"')?.1))) {
+        Some((before, after)) => format!("{}{after}", before.trim_end()),
         _ => message.to_owned(),
     }
 }
@@ -234,7 +234,10 @@ fn options_from<T: Args + FromArgMatches>(
         let parsed =
             command.try_get_matches_from_mut(arguments).and_then(|matches| T::from_arg_matches(&matches));
         parsed.map_err(|usage| {
-            Error::refused(usage.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+            let text = usage.to_string();
+            let paragraph: Vec<&str> =
+                text.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+            Error::refused(paragraph.join(" ").trim_start_matches("error: "))
         })
     };
     for Entry { flag, values, place, .. } in
@@ -247,6 +250,9 @@ fn options_from<T: Args + FromArgMatches>(
         };
         let Some(known) = keys().find(|known| known.get_long() == Some(flag)) else {
             let error = refuse(format!("unknown key {flag}"));
+            if flag == "password" {
+                return Err(error.with_hint("give a password in dbname's URL, in PGPASSWORD or in ~/.pgpass"));
+            }
             return Err(
                 match nearest(
                     flag,

@@ -3,26 +3,31 @@
 mod atomic;
 mod file;
 mod order;
+mod sql;
 mod variables;
 
 use std::cell::Cell;
 use std::time::Instant;
 
 pub use file::Job;
-use file::{Statement, Step};
+use file::Step;
+use sql::Statement;
 
 use crate::load::{self, Failure, Observer, Run, Summary};
-use crate::model::{Error, Result, counted, quote_value};
-use crate::pg::connect::{Server, Session};
+use crate::model::{Error, Result, counted};
+use crate::options::Mode;
+use crate::pg::connect::Server;
 use crate::plan::{self, Plan};
 use crate::unpack::Input;
 
 #[derive(Default)]
 pub struct JobOutcome {
-    /// The loads that were begun, in the order in which they ran.
-    pub loads: Vec<Summary>,
-    /// Why the job stopped, and the state that this left.
-    pub failure: Option<(Error, String)>,
+    /// The loads that were begun, in the order in which they ran, each with its table as the file names it.
+    pub loads: Vec<(String, Summary)>,
+    /// Why the job stopped.
+    pub error: Option<Error>,
+    /// The state that this left, unless nothing was loaded.
+    pub aftermath: Option<String>,
     pub seconds: f64,
 }
 
@@ -30,11 +35,12 @@ pub struct JobOutcome {
 struct Task<'a> {
     step: &'a Step,
     inputs: Vec<Input>,
+    /// It runs while a foreign key among the loads so far still waits for its rows.
+    is_in_circle: bool,
 }
 
 pub async fn run(job: &Job, observer: &Observer) -> JobOutcome {
     let (started, mut outcome) = (Instant::now(), JobOutcome::default());
-    let mut aftermath = None;
     let result = async {
         let mut tasks = Vec::new();
         for step in &job.steps {
@@ -48,18 +54,17 @@ pub async fn run(job: &Job, observer: &Observer) -> JobOutcome {
             tasks.push(Task {
                 step,
                 inputs: observer.interruptible(checked).await.map_err(|error| step.blame(error))?,
+                is_in_circle: false,
             });
         }
         let server = observer.interruptible(Server::connect(&job.connection, &observer.reporter)).await?;
         if job.is_atomic && !job.is_dry_run {
-            server.guard(atomic::run(job, tasks, &server, observer, &mut outcome.loads, &mut aftermath)).await
+            server.guard(atomic::run(job, tasks, &server, observer, &mut outcome)).await
         } else {
-            server.guard(in_turn(job, tasks, &server, observer, &mut outcome.loads, &mut aftermath)).await
+            server.guard(in_turn(job, tasks, &server, observer, &mut outcome)).await
         }
     };
-    let result = result.await;
-    outcome.failure =
-        result.err().map(|error| (error, aftermath.unwrap_or_else(|| "nothing was loaded".to_owned())));
+    outcome.error = result.await.err();
     outcome.seconds = started.elapsed().as_secs_f64();
     outcome
 }
@@ -70,8 +75,7 @@ async fn in_turn(
     tasks: Vec<Task<'_>>,
     server: &Server,
     observer: &Observer,
-    loads: &mut Vec<Summary>,
-    aftermath: &mut Option<String>,
+    JobOutcome { loads, aftermath, .. }: &mut JobOutcome,
 ) -> Result<()> {
     let has_run_sql = Cell::new(false);
     let run_sql = async |statements: &[Statement]| {
@@ -80,9 +84,8 @@ async fn in_turn(
                 observer.reporter.notice(format!("would run: {}", sql.written));
                 continue;
             }
-            // Outside a transaction, so that VACUUM works. It may change settings, so the connection isn't reused.
             let session = observer.interruptible(server.session()).await?;
-            let done = observer.interruptible(execute_sql(&session, sql)).await;
+            let done = observer.interruptible(sql.run_alone(&session)).await;
             session.abort().await;
             done?;
             has_run_sql.set(true);
@@ -90,13 +93,14 @@ async fn in_turn(
         Ok::<(), Error>(())
     };
     let (total, mut finished) = (counted(tasks.len() as u64, "load"), 0);
+    let mut would_repeat = false;
     let steps = async {
         run_sql(&job.before).await?;
         let ordered = observer.interruptible(async {
             let session = server.session().await?;
             order::parents_first(&session, tasks).await
         });
-        for Task { step, inputs } in ordered.await?.0 {
+        for Task { step, inputs, .. } in ordered.await? {
             let mut run = Run::new(&step.options, observer.clone());
             run.is_in_atomic_job = job.is_atomic;
             let loaded = async {
@@ -107,14 +111,16 @@ async fn in_turn(
                 run_sql(&step.after).await
             };
             match run.outcome(loaded.await) {
-                Ok(summary) => loads.push(summary),
+                Ok(summary) => loads.push((step.options.table.clone(), summary)),
                 Err(Failure { error, summary, aftermath: own }) => {
                     *aftermath = Some(format!("{}: {own}", summary.table));
-                    loads.push(*summary);
+                    loads.push((step.options.table.clone(), *summary));
                     return Err(error);
                 }
             }
             finished += u64::from(!job.is_dry_run);
+            would_repeat |=
+                step.options.rows.mode == Mode::Append && !step.options.commits.once && !job.is_dry_run;
         }
         run_sql(&job.after).await
     };
@@ -125,14 +131,9 @@ async fn in_turn(
         (_, false) => format!("{finished} of {total} stay committed"),
         (_, true) => format!("{finished} of {total} stay committed, and so does the SQL that has run"),
     };
-    *aftermath = Some([committed].into_iter().chain(aftermath.take()).collect::<Vec<_>>().join("; "));
+    let warning =
+        would_repeat.then(|| "running the whole job again would append those rows twice".to_owned());
+    *aftermath =
+        Some([committed].into_iter().chain(warning).chain(aftermath.take()).collect::<Vec<_>>().join("; "));
     Err(error.after_writes())
-}
-
-async fn execute_sql(session: &Session, statement: &Statement) -> Result<()> {
-    session.batch_execute(&statement.sql).await.map_err(|cause| {
-        let error = Error::from(cause);
-        let hint = format!("that is from the job's SQL {}", quote_value(&statement.written));
-        if error.hint().is_none() { error.with_hint(hint) } else { error }
-    })
 }

@@ -1,14 +1,23 @@
 //! The order in which a job's loads run.
 
-use tokio_postgres::Client;
+use std::collections::HashSet;
+
 use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Row};
 
 use super::Task;
 use crate::model::{Error, ErrorKind, Result};
 
-/// Each table after those that it refers to, and otherwise in the file's order. Also says whether
-/// some refer to each other in a circle, which no order satisfies.
-pub async fn parents_first<'a>(client: &Client, tasks: Vec<Task<'a>>) -> Result<(Vec<Task<'a>>, bool)> {
+/// A foreign key between two loads, which are known by their position in the file.
+struct Reference {
+    child: i32,
+    parent: i32,
+    is_deferrable: bool,
+}
+
+/// Each table after those that it refers to, and otherwise in the file's order. A circle is broken
+/// where its keys can be deferred.
+pub async fn parents_first<'a>(client: &Client, tasks: Vec<Task<'a>>) -> Result<Vec<Task<'a>>> {
     let names: Vec<&str> = tasks.iter().map(|task| task.step.options.table.as_str()).collect();
     let rows =
         client.query_typed(include_str!("../../sql/job/references.sql"), &[(&names, Type::TEXT_ARRAY)]).await;
@@ -18,16 +27,53 @@ pub async fn parents_first<'a>(client: &Client, tasks: Vec<Task<'a>>) -> Result<
         }
         error => error,
     })?;
-    let references = rows.iter().map(|row| Ok((row.try_get("child")?, row.try_get("parent")?)));
-    let references: Vec<(i32, i32)> = references.collect::<Result<_>>()?;
-
-    let mut waiting: Vec<(i32, Task)> = (1..).zip(tasks).collect();
-    let (mut ordered, mut has_circle) = (Vec::new(), false);
+    let reference = |row: &Row| {
+        Ok(Reference {
+            child: row.try_get("child")?,
+            parent: row.try_get("parent")?,
+            is_deferrable: row.try_get("is_deferrable")?,
+        })
+    };
+    // Those whose parent is yet to be loaded.
+    let mut open: Vec<Reference> = rows.iter().map(reference).collect::<Result<_>>()?;
+    let (mut waiting, mut ordered): (Vec<(i32, Task)>, _) = ((1..).zip(tasks).collect(), Vec::new());
     while !waiting.is_empty() {
-        let waits = |position: i32| waiting.iter().any(|(other, _)| references.contains(&(position, *other)));
-        let ready = waiting.iter().position(|(position, _)| !waits(*position));
-        has_circle |= ready.is_none();
-        ordered.push(waiting.remove(ready.unwrap_or(0)).1);
+        let positions: Vec<i32> = waiting.iter().map(|(position, _)| *position).collect();
+        let (position, mut task) = waiting.remove(next(&positions, &open));
+        task.is_in_circle = open.iter().any(|key| key.child == position || !positions.contains(&key.child));
+        open.retain(|key| key.parent != position);
+        ordered.push(task);
     }
-    Ok((ordered, has_circle))
+    Ok(ordered)
+}
+
+/// The index of the load that goes next.
+fn next(waiting: &[i32], open: &[Reference]) -> usize {
+    let keys_of = |position: i32| open.iter().filter(move |key| key.child == position);
+    let waits_only_for_its_circle = |position: i32| {
+        ancestors(position, open).into_iter().all(|other| ancestors(other, open).contains(&position))
+    };
+    // A circle that has been entered is closed before anything else.
+    let entered = open.iter().filter(|key| !waiting.contains(&key.child));
+    let due: HashSet<i32> = entered.flat_map(|key| ancestors(key.child, open)).collect();
+    let first = |fits: &dyn Fn(i32) -> bool| {
+        waiting.iter().position(|position| (due.is_empty() || due.contains(position)) && fits(*position))
+    };
+    first(&|position| keys_of(position).next().is_none())
+        .or_else(|| {
+            first(&|position| {
+                keys_of(position).all(|key| key.is_deferrable) && waits_only_for_its_circle(position)
+            })
+        })
+        .or_else(|| first(&waits_only_for_its_circle))
+        .unwrap_or(0)
+}
+
+fn ancestors(position: i32, references: &[Reference]) -> HashSet<i32> {
+    let (mut found, mut pending) = (HashSet::new(), vec![position]);
+    while let Some(child) = pending.pop() {
+        let parents = references.iter().filter(|key| key.child == child).map(|key| key.parent);
+        pending.extend(parents.filter(|parent| found.insert(*parent)));
+    }
+    found
 }

@@ -15,10 +15,20 @@ pub fn expand(text: &str, is_sql: bool, look_up: &dyn Fn(&str) -> Option<String>
         let (name, after) = after.split_once('}').ok_or("${ is not closed")?;
         let value = look_up(name).ok_or_else(|| format!("the variable {name} is not set"))?;
         let is_word = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+        let is_negative = value.strip_prefix('-').is_some_and(|digits| {
+            !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit() || b == b'.')
+        });
         match sql_context(&expanded) {
             _ if !is_sql || is_word => expanded.push_str(&value),
             Context::Quoted(quote) => expanded.push_str(&value.replace(quote, &format!("{quote}{quote}"))),
-            Context::Other => {
+            // In brackets, since after a minus its own would start a comment.
+            Context::Code if is_negative => expanded.extend(["(", &value, ")"]),
+            Context::Unknown => {
+                return Err(format!(
+                    "the value of {name} is not one word, and can't be quoted safely in a comment, or after /*, $ or E'"
+                ));
+            }
+            Context::Code => {
                 return Err(format!(
                     "the value of {name} is not one word, so it must stand in plain quotes: '${{{name}}}'"
                 ));
@@ -32,7 +42,8 @@ pub fn expand(text: &str, is_sql: bool, look_up: &dyn Fn(&str) -> Option<String>
 enum Context {
     /// Doubling this character is all the escaping that is needed.
     Quoted(char),
-    Other,
+    Code,
+    Unknown,
 }
 
 /// Where `sql` ends. After a construct with other rules for quotes, that isn't known for sure.
@@ -44,9 +55,9 @@ fn sql_context(sql: &str) -> Context {
             [b'\'', ..]
                 if before.ends_with(['e', 'E']) && !before[..at - 1].ends_with(char::is_alphanumeric) =>
             {
-                return Context::Other;
+                return Context::Unknown;
             }
-            [b'/', b'*', ..] | [b'$', ..] => return Context::Other,
+            [b'/', b'*', ..] | [b'$', ..] => return Context::Unknown,
             [b'-', b'-', ..] => '\n',
             [quote @ (b'\'' | b'"'), ..] => char::from(*quote),
             _ => {
@@ -56,11 +67,11 @@ fn sql_context(sql: &str) -> Context {
         };
         match from[1..].split_once(closing) {
             Some((_, after)) => rest = after,
-            None if closing == '\n' => return Context::Other,
+            None if closing == '\n' => return Context::Unknown,
             None => return Context::Quoted(closing),
         }
     }
-    Context::Other
+    Context::Code
 }
 
 #[cfg(test)]
@@ -70,7 +81,10 @@ mod tests {
     #[test]
     fn a_value_never_becomes_sql() {
         let look_up = |name: &str| {
-            [("DAY", "20240314"), ("WHO", "O'Neil; --")].iter().find(|v| v.0 == name).map(|v| v.1.to_owned())
+            [("DAY", "20240314"), ("LOW", "-1.5"), ("WHO", "O'Neil; --")]
+                .iter()
+                .find(|v| v.0 == name)
+                .map(|v| v.1.to_owned())
         };
         for (text, is_sql, expected) in [
             ("feeds/${WHO}-${DAY}.csv", false, Some("feeds/O'Neil; ---20240314.csv")),
@@ -80,6 +94,7 @@ mod tests {
                 true,
                 Some("day = 20240314 and who = 'O''Neil; --' or a = 'it''s O''Neil; --'"),
             ),
+            ("n = 1 -${LOW}", true, Some("n = 1 -(-1.5)")),
             ("who = ${WHO}", true, None),
             ("-- isn't\nwho = ${WHO}", true, None),
             ("who = E'${WHO}'", true, None),

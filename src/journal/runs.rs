@@ -116,10 +116,10 @@ impl Journal {
         Ok((all, ids))
     }
 
-    /// Those of `contents` that a `--once` run has loaded into the table.
-    pub async fn loaded(&self, client: &Client, table: u32, contents: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
+    /// What `--once` runs have loaded into the table, as far as it starts with one of `hashes`.
+    pub async fn loaded(&self, client: &Client, table: u32, hashes: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let query = self.sql(include_str!("../../sql/journal/loaded_inputs.sql"));
-        let rows = client.query_typed(&query, &[(&table, Type::OID), (&contents, Type::BYTEA_ARRAY)]).await?;
+        let rows = client.query_typed(&query, &[(&table, Type::OID), (&hashes, Type::BYTEA_ARRAY)]).await?;
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 }

@@ -55,8 +55,9 @@ pub async fn execute(run: &Run, server: &Server, plan: &Plan) -> Result<()> {
     run.set_table(&plan.table.name);
     match &plan.new_table {
         _ if plan.options.dry_run => dry_run::check(run, server, plan).await,
-        Some(new_table) => create::load(run, server, plan, new_table).await,
-        None => into_table(run, server, plan).await,
+        Some(new_table) => Box::pin(create::load(run, server, plan, new_table)).await,
+        // Boxed, or the depth of the future would pass the compiler's limit in our callers.
+        None => Box::pin(into_table(run, server, plan)).await,
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use futures_util::future::try_join3;
 use outcome::Transaction;
 use replicas::Replicas;
@@ -46,8 +47,14 @@ impl Observer {
         Self { cancel: token, ..self }
     }
 
-    pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::interrupted()))
+    pub(crate) fn interruptible<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = Result<T>> {
+        // Each async function on the way would hold a copy, and together they can overflow a caller's stack.
+        self.cancel
+            .run_until_cancelled(Box::pin(work))
+            .map(|done| done.unwrap_or_else(|| Err(Error::interrupted())))
     }
 }
 
@@ -107,8 +114,8 @@ impl Run {
     }
 
     /// Drops `work` at a signal. Commits stay outside it, so that a signal waits for them.
-    pub async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.observer.interruptible(work).await
+    pub fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+        self.observer.interruptible(work)
     }
 
     /// A connection inside a new transaction.

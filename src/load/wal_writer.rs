@@ -22,15 +22,22 @@ const WHOLE_WATCH: Duration = Duration::from_millis(200);
 const GRACE: Duration = Duration::from_millis(15);
 
 /// Runs `work`, which must hold the connections that it needs from its start.
-pub async fn awake_during<T>(
+pub fn awake_during<T>(
     server: &Server,
     plan: &Plan,
     work: impl Future<Output = Result<T>>,
-) -> Result<T> {
+) -> impl Future<Output = Result<T>> {
+    // An async function would hold its argument twice over.
+    beside(server, plan, Box::pin(work))
+}
+
+async fn beside<T>(server: &Server, plan: &Plan, work: impl Future<Output = Result<T>>) -> Result<T> {
     let options = &plan.options;
-    // Behind a pooler, a further connection might be one that a worker waits for.
+    // Behind a pooler, a further connection might be one that a worker waits for. With no limit on
+    // waiting, it might be the last one from which the watchdog could see two workers collide.
     if plan.jobs == 1
         || server.is_pooled()
+        || options.speed.lock_wait().is_zero()
         || options.dry_run
         || options.speed.max_rate.is_some()
         || plan.has_small_input()

@@ -4,11 +4,14 @@ use jiff::civil::{Date, Time};
 
 use super::dates::{self, DateOrder, DateText};
 use super::numbers;
-use crate::model::{Column, ColumnType};
+use crate::model::{Column, ColumnType, NumericLimits};
 use crate::options::{DecimalMark, ReadingOptions};
 
 /// Longer digit strings are card numbers and codes far more often than amounts.
 const MAX_INTEGER_DIGITS: usize = 15;
+
+/// What programs write for a missing value.
+const USUAL_MARKERS: [&str; 8] = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N"];
 
 const BOOL: u16 = 1;
 const INTEGER: u16 = 1 << 1;
@@ -34,6 +37,8 @@ pub struct Guess {
     has_year_last: bool,
     /// A JSON object or array.
     has_documents: bool,
+    /// A value that may mean a missing one, though no option says so. The readings leave it out.
+    marker: Option<&'static str>,
 }
 
 impl Default for Guess {
@@ -44,6 +49,7 @@ impl Default for Guess {
             has_commas: false,
             has_year_last: false,
             has_documents: false,
+            marker: None,
         }
     }
 }
@@ -57,8 +63,12 @@ impl Guess {
         if text.is_empty() && !options.strict {
             return;
         }
-        self.has_values = true;
         let text = str::from_utf8(text).unwrap_or_default();
+        if let Some(marker) = USUAL_MARKERS.into_iter().find(|marker| *marker == text) {
+            self.marker = Some(marker);
+            return;
+        }
+        self.has_values = true;
         let mut readings = ORDERS;
         if self.allowed & NUMBERS != 0 {
             readings |= self.as_number(text, is_quoted, options);
@@ -109,10 +119,17 @@ impl Guess {
         self.has_commas |= other.has_commas;
         self.has_year_last |= other.has_year_last;
         self.has_documents |= other.has_documents;
+        self.marker = self.marker.or(other.marker);
+    }
+
+    /// The marker that alone makes the column text, and the type that it would have without.
+    pub fn spoiling_marker(&self, options: &ReadingOptions) -> Option<(&'static str, String)> {
+        let without = Self { marker: None, ..*self }.column("", options);
+        Some((self.marker.filter(|_| !self.has_documents && !without.kind.is_text())?, without.type_sql))
     }
 
     pub fn column(&self, name: &str, options: &ReadingOptions) -> Column {
-        let allows = |reading: u16| self.has_values && self.allowed & reading != 0;
+        let allows = |reading: u16| self.has_values && self.marker.is_none() && self.allowed & reading != 0;
         let is_number = match (allows(POINT_NUMBER), allows(COMMA_NUMBER)) {
             (true, true) => !self.has_commas,
             // 192.168.100.200 has what look like thousands separators, but no decimal comma.
@@ -192,6 +209,27 @@ impl Guess {
             .into_iter()
             .filter_map(|(order, bit)| Some(as_iso(&date.read(order)?) | bit))
             .fold(0, |all, readings| all | readings)
+    }
+}
+
+/// A column that holds the values of both, unchanged.
+pub fn wider(one: &Column, other: &Column) -> Option<Column> {
+    use ColumnType::{Float4, Float8, Int2, Int4, Int8, Numeric};
+    match (&one.kind, &other.kind) {
+        (own, others) if own == others => Some(one.clone()),
+        (Int4, Int2) | (Int8, Int2 | Int4) | (Float8, Float4 | Int2 | Int4) => Some(one.clone()),
+        (Int2, Int4) | (Int2 | Int4, Int8) | (Float4 | Int2 | Int4, Float8) => Some(other.clone()),
+        (Numeric(Some(own)), Numeric(Some(others))) => {
+            let scale = own.scale.max(others.scale);
+            let whole = |limits: &NumericLimits| limits.precision as i16 - limits.scale;
+            let precision = (whole(own).max(whole(others)) + scale) as _;
+            let kind = Numeric(Some(NumericLimits { precision, scale }));
+            Some(Column::new(&one.name, kind, format!("numeric({precision},{scale})")))
+        }
+        (Numeric(_) | Int2 | Int4 | Int8, Numeric(_) | Int2 | Int4 | Int8) => {
+            Some(Column::new(&one.name, Numeric(None), "numeric"))
+        }
+        _ => None,
     }
 }
 

@@ -12,9 +12,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 pub use reading::{DecimalMark, Format, Quote, ReadingOptions};
 pub use shaping::ShapingOptions;
-pub(crate) use values::parse_duration;
 use values::parse_size;
 pub use values::{Assignment, Limit};
+pub(crate) use values::{parse_count, parse_duration};
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_MEMORY: u64 = 100_000_000;
@@ -119,7 +119,7 @@ pub struct CommitOptions {
     pub single_transaction: bool,
 
     /// Commit batches of this many rows in input order; the same command continues after a failure
-    #[arg(long, value_name = "ROWS")]
+    #[arg(long, value_name = "ROWS", value_parser = parse_count::<NonZeroU64>)]
     pub commit_every: Option<NonZeroU64>,
 
     /// Skip inputs whose content an earlier --once run loaded into this table
@@ -140,7 +140,7 @@ pub struct CommitOptions {
 #[non_exhaustive]
 pub struct SpeedOptions {
     /// Workers, each with one connection [default: 4; for a server on this machine, its cores, from 2 to 8]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = parse_count::<NonZeroU16>)]
     pub jobs: Option<NonZeroU16>,
 
     /// Drop the indexes and foreign keys for the load, and build them again afterwards
@@ -156,7 +156,7 @@ pub struct SpeedOptions {
     pub lock_timeout: Option<Duration>,
 
     /// Send at most this many rows a second
-    #[arg(long, value_name = "ROWS_PER_S")]
+    #[arg(long, value_name = "ROWS_PER_S", value_parser = parse_count::<NonZeroU64>)]
     pub max_rate: Option<NonZeroU64>,
 
     /// Pause while a standby is further behind than this

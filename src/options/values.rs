@@ -1,6 +1,7 @@
 //! The values that flags take.
 
 use std::fmt;
+use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -80,6 +81,14 @@ impl FromStr for Assignment {
             _ => Err("expected a column's name, then = and a value"),
         }
     }
+}
+
+/// For a type that has no zero.
+pub fn parse_count<T: FromStr<Err = ParseIntError>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|cause: ParseIntError| match cause.kind() {
+        IntErrorKind::PosOverflow => "that is too many".into(),
+        _ => "expected a whole number, from 1".into(),
+    })
 }
 
 pub fn parse_size(text: &str) -> Result<u64, String> {

@@ -254,9 +254,8 @@ pub async fn missing_table(client: &Client, written: &str) -> Result<Error> {
     let bare = written.rsplit('.').next().unwrap_or(written).trim_matches('"');
     let likely = nearest(bare, tables.iter().map(|(_, name)| *name))
         .and_then(|likely| tables.iter().find(|(_, name)| *name == likely));
-    let hint = match likely {
-        Some((written, _)) => format!("did you mean {written}? To make a new table, pass --create"),
-        None => "to make it from the input, pass --create".to_owned(),
-    };
-    Ok(Error::refused(format!("table {written} does not exist")).with_hint(hint))
+    let error = Error::refused(format!("table {written} does not exist"));
+    Ok(likely
+        .into_iter()
+        .fold(error, |error, (written, _)| error.with_hint(format!("did you mean {written}?"))))
 }

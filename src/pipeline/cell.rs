@@ -78,7 +78,13 @@ impl ColumnCodec {
         if self.is_tolerant && self.is_json_array(text) {
             return self.write_json_array(text, input, out);
         }
-        self.write(text, Some(input), out)
+        match (text.strip_prefix(b"\\x"), &self.slot.column.kind) {
+            // As a reject file holds the 16 bytes of a Parquet value.
+            (Some(digits), ColumnType::Uuid) if self.is_tolerant && digits.len() == 32 => {
+                self.write(digits, None, out)
+            }
+            _ => self.write(text, Some(input), out),
+        }
     }
 
     /// A typed value, with its text. How the file spells numbers and dates in strings doesn't concern it.

@@ -95,9 +95,11 @@ struct Column<'a, V> {
 
 impl<'v, V: Iterator<Item = Short<'v>>> Cells for Column<'_, V> {
     #[inline(always)]
-    fn each(self, encode: impl Fn(Short, &mut Slot) -> Option<()>) {
+    fn each(mut self, encode: impl Fn(Short, &mut Slot) -> Option<()>) {
         let places = self.lines.chunks_exact_mut(self.line_bytes).zip(self.ends);
-        for (row, ((line, end), value)) in places.zip(self.values).enumerate() {
+        for (row, (line, end)) in places.enumerate() {
+            // Not zipped in, or the compiler leaves it as a call for each value.
+            let Some(value) = self.values.next() else { break };
             let start = usize::from(*end);
             if let Some(mut slot) =
                 line.get_mut(start..start + SLOT_BYTES).and_then(<[u8]>::first_chunk_mut).map(Slot::new)

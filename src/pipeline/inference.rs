@@ -7,10 +7,12 @@ use std::sync::Arc;
 use super::Readers;
 use super::spread::{Spread, Work, spread};
 use crate::format::{Chunk, Header, Reader, Record, Sink, Value, name_key};
-use crate::map::infer::Guess;
+use crate::map::infer::{Guess, wider};
 use crate::map::sql_names;
-use crate::model::{Cell, Column, Error, Reporter, Result};
-use crate::options::{Assignment, ReadingOptions};
+use crate::model::{Cell, Column, Error, InputName, Reporter, Result, shell_word};
+use crate::options::{Assignment, ReadingOptions, ShapingOptions};
+
+const MAX_MARKER_NOTICES: usize = 3;
 
 /// A field of the inputs, and the column that it would make.
 pub struct Inferred {
@@ -18,37 +20,54 @@ pub struct Inferred {
     pub column: Column,
 }
 
-/// In the order in which the fields first occur. `renames` are the `--map` options.
+/// A field, as the inputs so far have shown it.
+struct Field {
+    header_name: String,
+    name: String,
+    guess: Guess,
+    /// With the input that first gave it a type.
+    typed: Option<(Column, InputName)>,
+}
+
+impl Field {
+    fn widen(&mut self, own: &Column, input: &InputName) -> Result<()> {
+        let (known, first) = self.typed.get_or_insert_with(|| (own.clone(), input.clone()));
+        *known = wider(known, own).ok_or_else(|| {
+            let (name, known, own) = (&self.name, &known.type_sql, &own.type_sql);
+            Error::refused(format!("field {name} is {known} in {first}, and {own} in {input}"))
+                .with_hint("create the table first, with a type that holds both")
+        })?;
+        Ok(())
+    }
+}
+
+/// In the order in which the fields first occur.
 pub async fn infer(
     readers: Arc<Readers>,
-    renames: &[Assignment],
+    shaping: &ShapingOptions,
     settings: Spread,
     reporter: &Reporter,
 ) -> Result<Vec<Inferred>> {
     let total = readers.size_hint().filter(|total| *total > 0);
-    let work = Arc::new(Inference { readers: readers.clone(), renames: renames.to_vec() });
+    let work = Arc::new(Inference { readers: readers.clone(), renames: shaping.map.clone() });
     let mut outputs = spread(work, Spread { open_inputs: 1, ..settings })?;
-    let mut fields: Vec<(String, String, Guess, Option<Column>)> = Vec::new();
+    let mut fields: Vec<Field> = Vec::new();
     let (mut positions, mut bytes) = (HashMap::new(), 0);
     while let Some(seen) = outputs.next().await? {
         for (field, guess) in seen.guesses.into_iter().enumerate() {
             let (header, name) = (&seen.fields.header, &seen.fields.sql_names[field]);
-            let typed = header.types.as_ref().and_then(|types| types.get(field));
+            let header_name = &header.names[field];
             let position = *positions.entry(name.clone()).or_insert_with(|| {
-                fields.push((header.names[field].clone(), name.clone(), Guess::default(), typed.cloned()));
+                let (header_name, name) = (header_name.clone(), name.clone());
+                fields.push(Field { header_name, name, guess: Guess::default(), typed: None });
                 fields.len() - 1
             });
-            // The first file's type would round or refuse the values of a wider one.
-            if let (Some(first), Some(own)) = (&fields[position].3, typed)
-                && first.kind != own.kind
+            if let Some(Some(typed)) = header.types.as_ref().and_then(|types| types.get(field))
+                && shaping.ignore.iter().all(|ignored| name_key(ignored) != name_key(header_name))
             {
-                let (first, own) = (&first.type_sql, &own.type_sql);
-                return Err(Error::refused(format!(
-                    "field {name} is {first} in one input, and {own} in another"
-                ))
-                .with_hint("create the table first, with a type that holds both"));
+                fields[position].widen(typed, &seen.fields.input)?;
             }
-            fields[position].2.merge(guess);
+            fields[position].guess.merge(guess);
         }
         bytes += seen.bytes as u64;
         reporter
@@ -58,11 +77,21 @@ pub async fn infer(
         reporter
             .notice("the column types come from the first rows alone, since the input can't be read twice");
     }
-    let inferred = fields.into_iter().map(|(header_name, name, guess, typed)| Inferred {
+    let spoiled = fields
+        .iter()
+        .filter(|field| field.typed.is_none())
+        .filter_map(|field| Some((field, field.guess.spoiling_marker(&readers.options)?)));
+    for (field, (marker, kind)) in spoiled.take(MAX_MARKER_NOTICES) {
+        let (name, flag) = (&field.name, shell_word(marker));
+        reporter.notice(format!(
+            "column {name} is text only because of {marker}; with --null {flag}, it would be {kind}"
+        ));
+    }
+    let inferred = fields.into_iter().map(|Field { header_name, name, guess, typed }| Inferred {
         header_name,
         column: typed.map_or_else(
             || guess.column(&name, &readers.options),
-            |typed| Column::new(&name, typed.kind, typed.type_sql),
+            |(typed, _)| Column::new(&name, typed.kind, typed.type_sql),
         ),
     });
     Ok(inferred.collect())
@@ -74,6 +103,7 @@ struct Inference {
 }
 
 struct Fields {
+    input: InputName,
     header: Header,
     sql_names: Vec<String>,
     nulls: Vec<Vec<String>>,
@@ -98,7 +128,7 @@ enum Piece {
 }
 
 impl Inference {
-    fn sample(&self, reader: &Reader) -> Seen {
+    fn sample(&self, input: &InputName, reader: &Reader) -> Seen {
         let (header, options) = (reader.header(), &self.readers.options);
         let nulls = header.names.iter().map(|name| {
             let is_this = |column: &str| {
@@ -112,8 +142,12 @@ impl Inference {
                 options.null_in.iter().filter(|marker| is_this(&marker.column)).map(|marker| &marker.value);
             options.null.iter().chain(own).cloned().collect()
         });
-        let fields =
-            Fields { header: header.clone(), sql_names: sql_names(&header.names), nulls: nulls.collect() };
+        let fields = Fields {
+            input: input.clone(),
+            header: header.clone(),
+            sql_names: sql_names(&header.names),
+            nulls: nulls.collect(),
+        };
         let mut guessing = Guessing::new(Arc::new(fields), options);
         reader.sample(&mut guessing);
         guessing.seen
@@ -130,7 +164,8 @@ impl Work for Inference {
     }
 
     fn open(&self, input: usize) -> Result<Cursor> {
-        let sampled = self.readers.peek(input, |reader| self.sample(reader))?;
+        let name = self.readers.input(input)?.name();
+        let sampled = self.readers.peek(input, |reader| self.sample(name, reader))?;
         let can_reread = self.readers.input(input)?.can_reread();
         let reader = if can_reread { Some(self.readers.open(input)?) } else { None };
         let reader = reader.filter(|reader| reader.header().types.is_none());

@@ -48,6 +48,10 @@ pub fn check_options(options: &LoadOptions) -> Result<()> {
             mode == Mode::Sync && shaping.filter.is_some() && rows.scope.is_none(),
             "--mode sync would delete the rows that --where leaves out; say with --scope which rows it may delete",
         ),
+        (
+            reading.max_record_size.is_some_and(|size| size > 1 << 30),
+            "--max-record-size can be 1GB at most, which is the server's limit",
+        ),
         (speed.memory.is_some_and(|memory| memory < MIN_MEMORY), "--memory must be at least 16MB"),
     ];
     if let Some((_, conflict)) = conflicts.into_iter().find(|(applies, _)| *applies) {

@@ -6,6 +6,9 @@ mod workers;
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
+use futures_util::future::try_join;
+
 pub use checks::check_options;
 pub use new_table::NewTable;
 pub use workers::{OneTransaction, cores, default_jobs};
@@ -72,8 +75,9 @@ impl Plan {
             blocking(move || pipes.iter().try_for_each(|pipe| pipe.random_access().map(drop))).await?;
         }
         let session = server.session().await?;
-        session.begin(&setup_for(options)).await.map_err(refused_if_unknown_zone)?;
-        let plan = Self::within(server, &session, inputs, options, reporter).await?;
+        let setup = setup_for(options);
+        let begin = session.begin(&setup).map_err(refused_if_unknown_zone);
+        let ((), plan) = try_join(begin, Self::within(server, &session, inputs, options, reporter)).await?;
         session.rollback().await?;
         Ok(plan)
     }
@@ -96,7 +100,14 @@ impl Plan {
                 let new_table = NewTable::new(&table, options)?;
                 (table, Some(new_table), readers)
             }
-            None => return Err(missing_table(session, &options.table).await?),
+            None => {
+                let error = missing_table(session, &options.table).await?;
+                let hint = match error.hint() {
+                    Some(likely) => format!("{likely} To make a new table, pass --create"),
+                    None => "to make it from the input, pass --create".to_owned(),
+                };
+                return Err(error.with_hint(hint));
+            }
         };
         let values = value_settings::read(session, &table.columns).await?;
 

@@ -63,8 +63,7 @@ pub async fn design(
         options.reading.clone(),
         Evidence { other_names, ..Evidence::default() },
     ));
-    let fields =
-        infer(readers.clone(), &shaping.map, spread_for(&readers, options, 1, false), reporter).await?;
+    let fields = infer(readers.clone(), shaping, spread_for(&readers, options, 1, false), reporter).await?;
     if fields.is_empty() {
         return Err(Error::refused("the input is empty, so there are no columns to create the table with"));
     }

@@ -1,6 +1,7 @@
 //! Arguments of the form `SCHEME://...`, which may hold secrets.
 
 use std::fmt;
+use std::path::Path;
 
 use url::Url;
 
@@ -56,10 +57,19 @@ pub fn without_query(key: &str) -> &str {
 impl Address {
     /// `None` for a path.
     pub fn parse(argument: &str) -> Option<Self> {
-        let (scheme, rest) = argument.split_once("://")?;
+        let argument = argument.trim_start();
         // With the colon, for `jdbc:postgresql://`.
-        if scheme.is_empty() || !scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-:".contains(c)) {
-            return None;
+        let is_in_scheme = |c: char| c.is_ascii_alphanumeric() || "+-:".contains(c);
+        let (scheme, rest) = argument.split_once("://").unwrap_or_default();
+        if scheme.is_empty() || !scheme.chars().all(is_in_scheme) {
+            // A mangled URL or a connection string must not be shown as a missing file.
+            let scheme = match scheme.rsplit(|c| !is_in_scheme(c)).next() {
+                _ if Path::new(argument).exists() => return None,
+                Some(scheme) if !scheme.is_empty() => scheme,
+                _ if argument.to_lowercase().contains("password=") => "postgresql",
+                _ => return None,
+            };
+            return Some(Self::Unusable { scheme: scheme.to_ascii_lowercase() });
         }
         let scheme = scheme.to_ascii_lowercase();
         let in_cloud = |cloud| {
@@ -111,8 +121,14 @@ impl Address {
                 "names no valid bucket",
                 "write BUCKET/KEY after the scheme; credentials come from the environment",
             ),
-            "http" | "https" => ("is not valid", "percent-encode any special character in its password"),
-            _ if scheme.contains("postgres") => ("is not an input", "pass the connection URL to -d"),
+            "http" | "https" => (
+                "is not valid",
+                "let nothing stand before it, and percent-encode any special character in its password",
+            ),
+            _ if scheme.contains("postgres") => {
+                return Error::refused("a connection URL or string is not an input")
+                    .with_hint("pass it to -d");
+            }
             _ => ("is not supported", "inputs are paths, -, and s3://, gs://, http:// and https:// URLs"),
         };
         Error::refused(format!("the {scheme}:// URL {problem}")).with_hint(hint)

@@ -89,10 +89,12 @@ pub struct Entry {
     pub object: Result<Arc<dyn Object>>,
 }
 
-/// Whether a path lies in, or is, a dot file or the folder of attributes that macOS adds to zips.
+/// Whether a path lies in, or is, a dot file, the folder of attributes that macOS adds to zips, or one
+/// in which Spark keeps unfinished files or its logs.
 pub fn is_hidden(path: &str) -> bool {
+    const FOLDERS: [&str; 5] = ["__MACOSX", "_temporary", "_spark_metadata", "_delta_log", "_change_data"];
     path.split(['/', '\\'])
-        .any(|part| part == "__MACOSX" || part.starts_with('.') && !matches!(part, "." | ".."))
+        .any(|part| FOLDERS.contains(&part) || part.starts_with('.') && !matches!(part, "." | ".."))
 }
 
 /// Takes the bytes that tell a container from the front of `bytes`.

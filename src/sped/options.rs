@@ -2,7 +2,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::options::parse_duration;
+use crate::options::{parse_count, parse_duration};
 
 const DEFAULT_SCHEMA: &str = "sped";
 
@@ -35,7 +35,7 @@ pub struct SpedOptions {
     pub anonymous: bool,
 
     /// Workers, each with one connection [default: 4; for a server on this machine, its cores, up to 8]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = parse_count::<NonZeroU16>)]
     pub jobs: Option<NonZeroU16>,
 
     /// Give up on a table's lock after this long; 0 waits without end [default: 10s]

@@ -85,6 +85,11 @@ impl Input {
         self.object().is_remote()
     }
 
+    /// Whether it comes from a server that can send it only from its start.
+    pub fn lacks_ranges(&self) -> bool {
+        self.is_remote() && matches!(self.object().random_access(), Ok(None))
+    }
+
     /// Fails, then or later, if the input is no longer what it was when it was listed.
     pub fn open(&self) -> Result<Stream> {
         self.prefetch_upcoming();

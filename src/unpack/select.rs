@@ -69,6 +69,16 @@ fn is_reject_file(path: &str) -> bool {
     [".rejects.", ".rejects-"].iter().any(|mark| file_name(path).contains(mark))
 }
 
+/// The format of the table whose log this file or folder belongs to.
+fn table_format(path: &str) -> Option<&'static str> {
+    match path.split(['/', '\\', ':']).rev().collect::<Vec<_>>()[..] {
+        [name, "metadata", ..] if name.ends_with(".metadata.json") => Some("Iceberg"),
+        ref parts if parts.contains(&"_delta_log") => Some("Delta Lake"),
+        ref parts if parts.contains(&".hoodie") => Some("Hudi"),
+        _ => None,
+    }
+}
+
 /// The inputs in the order of `origins`, then in the byte order of their names.
 pub fn inputs(origins: &[Origin], selection: &Selection, reporter: &Reporter) -> Result<Vec<Input>> {
     let mut selector = Selector::new(selection, reporter, None);
@@ -150,8 +160,10 @@ impl<'a> Selector<'a> {
             left_out.append(passed_over);
         }
         Input::link(&self.inputs);
-        if left_out.count > 0 {
-            self.reporter.notice(format!("left out {left_out}"));
+        match left_out.count {
+            0 => {}
+            _ if self.selection.members.is_empty() => self.reporter.notice(format!("left out {left_out}")),
+            _ => self.reporter.detail(format!("left out {left_out}")),
         }
         Ok(())
     }
@@ -209,6 +221,17 @@ impl<'a> Selector<'a> {
     }
 
     fn take_best(&mut self, candidates: Vec<Candidate>) -> Result<()> {
+        if self.selection.members.is_empty()
+            && let Some((log, format)) =
+                candidates.iter().find_map(|file| Some((&file.name, table_format(&file.name)?)))
+        {
+            return Err(Error::refused(format!(
+                "{log} belongs to a table in {format} format, whose files also hold deleted and outdated rows"
+            ))
+            .with_hint(
+                "export the table as plain Parquet; to load every file anyway, pass --member '*.parquet'",
+            ));
+        }
         let best = candidates.iter().map(|candidate| candidate.rank).fold(Rank::OnlyFile, Rank::max);
         let mut previous = None;
         for Candidate { name, rank, content } in candidates {

@@ -35,11 +35,11 @@ fn metrics_are_written_on_success_and_on_failure() {
     db.pghaul("load - -t t --metrics-file m.prom").stdin("id\n1\n2\n").run().succeeds();
     let metrics = db.folder.read("m.prom");
     assert!(
-        metrics.contains("pghaul_rows_inserted{table=\"public.t\"} 2\n")
-            && metrics.contains("pghaul_success{table=\"public.t\"} 1\n")
+        metrics.contains("pghaul_rows_inserted{table=\"t\"} 2\n")
+            && metrics.contains("pghaul_success{table=\"t\"} 1\n")
     );
     db.pghaul("load - -t t --metrics-file m.prom").stdin("id\nx\n").run().exits(3);
-    assert!(db.folder.read("m.prom").contains("pghaul_exit_code{table=\"public.t\"} 3\n"));
+    assert!(db.folder.read("m.prom").contains("pghaul_exit_code{table=\"t\"} 3\n"));
     assert_eq!(
         std::fs::metadata(db.folder.path().join("m.prom")).unwrap().permissions().mode() & 0o600,
         0o600

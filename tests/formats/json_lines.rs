@@ -49,7 +49,8 @@ fn files_load_as_they_are_saved() {
 fn bad_lines_are_named_and_set_aside_as_they_are() {
     let db = Db::new();
     db.exec("create table t (id int, s text)");
-    let faults: [(&[u8], &str); 7] = [
+    let faults: [(&[u8], &str); 8] = [
+        (br#"{"s":[1,NaN]}"#, "holds NaN or Infinity"),
         (br#"{"id":2,}"#, "not valid JSON"),
         (br#"{"id":2"#, "ends inside a JSON object"),
         (br#"[2]"#, "not a JSON object"),

@@ -1,6 +1,6 @@
 //! Parquet files as a whole: order, bad rows and damage.
 
-use crate::parquet_files::{bytes, file, numbers};
+use crate::parquet_files::{Leaf, bytes, file, numbers};
 use crate::support::Db;
 
 const FIELDS: &str = "required int64 id; required binary note (STRING);";
@@ -58,15 +58,86 @@ fn a_duration_needs_its_unit() {
 }
 
 #[test]
-fn create_refuses_files_whose_types_differ() {
+fn create_takes_a_type_that_holds_the_values_of_all_files() {
     let db = Db::new();
-    for scale in [2, 4] {
-        db.file(
-            &format!("in/{scale}.parquet"),
-            file(&format!("required int64 n (DECIMAL(12,{scale}));"), [[numbers([1])]]),
+    let write = |name: &str, fields: &str, leaves: [Leaf; 4]| db.file(name, file(fields, [leaves]));
+    let first = "required int64 n (DECIMAL(12,2)); required int32 i; optional int32 late (UNKNOWN); required int32 odd;";
+    write("in/a.parquet", first, [numbers([1]), numbers([2]), numbers([]).levels(&[0], &[]), numbers([4])]);
+    let second = "required int64 n (DECIMAL(12,4)); required int64 i; required int32 late (DATE); required binary odd (STRING);";
+    write("in/b.parquet", second, [numbers([1]), numbers([1 << 40]), numbers([0]), bytes(["x"])]);
+    db.pghaul("load in -t t --create")
+        .run()
+        .exits(1)
+        .says("odd is integer in in/a.parquet, and text in in/b.parquet");
+    db.pghaul("load in -t t --create --ignore odd").run().succeeds();
+    assert_eq!(crate::columns(&db), "n numeric(14,4), i bigint, late date");
+    assert_eq!(db.rows("table t order by i"), ["0.0100|2|NULL", "0.0001|1099511627776|1970-01-01"]);
+}
+
+#[test]
+fn the_folders_of_partitions_fill_their_columns() {
+    let db = Db::new();
+    for folder in
+        ["day=2024-03-14/shop=a%2Fb", "day=2024-03-15/shop=__HIVE_DEFAULT_PARTITION__", "_temporary/0"]
+    {
+        db.file(&format!("in/{folder}/part-0.parquet"), counting(&[1]));
+    }
+    db.pghaul("load in -t t --create --once").run().succeeds().says("left out 1 file: _temporary");
+    assert_eq!(crate::columns(&db), "id bigint, note text, day date, shop text");
+    assert_eq!(db.rows("table t order by day"), ["1|note 1|2024-03-14|a/b", "1|note 1|2024-03-15|NULL"]);
+
+    db.file("in/day=2024-03-16/shop=c/part-0.parquet", counting(&[1]));
+    db.pghaul("load in -t t --once --json").run().succeeds().counts("rows_inserted", 1);
+    db.pghaul("load in -t t --mode sync --key day --json").run().succeeds().counts("rows_unchanged", 3);
+
+    db.exec("alter table t drop shop");
+    std::fs::rename(db.folder.path().join("in/day=2024-03-16"), db.folder.path().join("in/done")).unwrap();
+    db.pghaul("load in -t t --once --json").run().succeeds().counts("rows_read", 0);
+
+    // A table without such columns isn't concerned, and what it has loaded stays loaded once it has them.
+    db.exec("create table plain (id int primary key, note text)");
+    db.pghaul("load in -t plain --mode upsert --once --json").run().succeeds().counts("rows_inserted", 1);
+    db.exec("alter table plain add day date");
+    db.pghaul("load in -t plain --mode upsert --once --json").run().succeeds().counts("rows_read", 0);
+}
+
+#[test]
+fn the_folder_of_a_versioned_table_is_refused() {
+    for (log, format) in
+        [("_delta_log/0.json", "Delta Lake"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/a", "Hudi")]
+    {
+        let db = Db::new();
+        db.file("in/part-0.parquet", counting(&[2]));
+        db.file(&format!("in/{log}"), "{}");
+        db.pghaul("load in -t t --create").run().exits(1).says(format).says("outdated rows");
+        db.pghaul("load in -t t --create --member '*.parquet'").run().succeeds();
+        assert_eq!(db.count("t"), 2);
+    }
+}
+
+#[test]
+fn a_file_without_an_extension_is_recognized() {
+    let db = Db::new();
+    db.file("000000_0", counting(&[2]));
+    db.pghaul("load 000000_0 -t t --create").run().exits(1).says("--format parquet");
+}
+
+#[test]
+fn a_stopped_load_continues_in_either_typed_format() {
+    let lines: String = (1..=5000).map(|id| format!("{{\"id\":{id},\"note\":\"note {id}\"}}\n")).collect();
+    for (name, content) in [("t.parquet", counting(&[3000, 2000])), ("t.jsonl", lines.into_bytes())] {
+        let db = Db::new();
+        db.exec("create table t (id bigint constraint early check (id < 3500), note text)");
+        db.file(name, content);
+        let load = || db.pghaul(&format!("load {name} -t t --commit-every 1000 --json")).run();
+        load().exits(3).counts("rows_inserted", 3000);
+        db.exec("alter table t drop constraint early");
+        load().succeeds().counts("rows_skipped", 3000);
+        assert_eq!(
+            db.rows("select count(*), count(distinct id) from t where note = 'note ' || id"),
+            ["5000|5000"]
         );
     }
-    db.pghaul("load in -t t --create").run().exits(1).says("numeric(12,2) in one input, and numeric(12,4)");
 }
 
 #[test]

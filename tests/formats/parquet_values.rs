@@ -21,13 +21,15 @@ fn stores(db: &Db, columns: &str, content: Vec<u8>, expected: &[&str]) {
         assert_eq!(stored(), expected, "{way}");
         db.exec("truncate t");
     }
-    db.exec("alter table t add constraint never check (false)");
-    load("t.parquet --max-rejects 100% --reject-file bad.csv").exits(4);
-    db.exec("alter table t drop constraint never");
-    load("bad.csv").succeeds();
-    assert_eq!(stored(), expected, "from {}", db.folder.read("bad.csv"));
-    for name in ["bad.csv", "bad.csv.jsonl"] {
-        std::fs::remove_file(db.folder.path().join(name)).unwrap();
+    for flags in ["", "--decimal comma"] {
+        db.exec("truncate t; alter table t add constraint never check (false)");
+        load(&format!("t.parquet --max-rejects 100% --reject-file bad.csv {flags}")).exits(4);
+        db.exec("alter table t drop constraint never");
+        load(&format!("bad.csv {flags}")).succeeds();
+        assert_eq!(stored(), expected, "from {}", db.folder.read("bad.csv"));
+        for name in ["bad.csv", "bad.csv.jsonl"] {
+            std::fs::remove_file(db.folder.path().join(name)).unwrap();
+        }
     }
 }
 
@@ -54,6 +56,15 @@ fn numbers_are_exact() {
     ];
     let columns = "u numeric, w bigint, d numeric(9,2), wide numeric, whole int, f float8, h real, b bool";
     stores(&db, columns, file(fields, [leaves]), &expected);
+}
+
+#[test]
+fn whole_floats_keep_all_their_digits_and_plain_bytes_fill_a_uuid() {
+    let fields = "required float a; required float b; required double c; required binary id;";
+    let single = || numbers([123_456_792f32.to_bits().into()]);
+    let leaves = [single(), single(), numbers([2f64.powi(60).to_bits() as i64]), bytes([[0xab; 16]])];
+    let expected = ["123456792|123456792|1152921504606846976|abababab-abab-abab-abab-abababababab"];
+    stores(&Db::new(), "a bigint, b float8, c bigint, id uuid", file(fields, [leaves]), &expected);
 }
 
 #[test]

@@ -138,7 +138,10 @@ fn thousands_of_files_need_few_descriptors_and_one_short_notice() {
 fn urls_that_are_no_inputs_are_refused_without_their_secrets() {
     let db = table();
     for (url, message) in [
-        ("postgresql://u:hunter2@127.0.0.1/db", "pass the connection URL to -d"),
+        ("postgresql://u:hunter2@127.0.0.1/db", "pass it to -d"),
+        ("'host=127.0.0.1 password=hunter2'", "pass it to -d"),
+        ("' ftp://u:hunter2@127.0.0.1/a.csv'", "ftp:// URL is not supported"),
+        ("url=http://u:hunter2@127.0.0.1/a.csv", "is not valid"),
         ("ftp://u:hunter2@127.0.0.1/a.csv", "ftp:// URL is not supported"),
         ("s3://key:hunter2@bucket/a.csv", "no valid bucket"),
         ("http://u:hunter2/x@127.0.0.1/a.csv", "is not valid"),

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod replace;
+mod sql;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -38,14 +39,19 @@ fn loads_run_parents_first_between_the_job_s_sql() {
         (db.rows("table routes"), db.rows("table log")),
         (vec!["1|NULL".to_owned()], vec!["it's me".to_owned(), "1".to_owned()])
     );
-    assert!(db.folder.read("m.prom").contains("pghaul_rows_inserted{table=\"public.stops\"} 1"));
+    assert!(db.folder.read("m.prom").contains("pghaul_rows_inserted{table=\"stops\"} 1"));
 }
 
 #[test]
 fn a_failure_stops_the_job_and_undoes_it_only_if_it_is_atomic() {
-    for (is_atomic, kept, aftermath) in
-        [(false, 1, "1 of 2 loads stay committed"), (true, 0, "nothing was loaded")]
-    {
+    for (is_atomic, kept, aftermath) in [
+        (
+            false,
+            1,
+            "1 of 2 loads stay committed, and so does the SQL that has run; running the whole job again would",
+        ),
+        (true, 0, "nothing was loaded"),
+    ] {
         let db = transit(&format!("atomic = {is_atomic}\nbefore = 'insert into log values (1)'"), "");
         db.file("job/2024/stops.csv", "id,route\n10,1\n11,2\n");
         run(&db, "").exits(3).says("stops.csv line 3").says(aftermath).counts("rows_inserted", kept);
@@ -72,11 +78,68 @@ fn an_atomic_job_loads_tables_that_refer_to_each_other_in_a_circle() {
 }
 
 #[test]
+fn a_circle_is_entered_at_its_deferrable_key_and_its_children_come_after_it() {
+    let db = transit("atomic = true", "");
+    db.exec("alter table routes add first_stop int default 10 references stops deferrable; create table calls (stop int references routes)");
+    db.file("job/calls.csv", "stop\n1\n");
+    let job = db.folder.read("job/nightly.toml").replacen(
+        "[[load]]",
+        "[[load]]\ninput = 'calls.csv'\ntable = 'calls'\nmax-rejects = 1\n[[load]]",
+        1,
+    );
+    db.file("job/nightly.toml", format!("{job}max-rejects = 1\n"));
+    run(&db, "").exits(1).says("max-rejects can't go with tables that refer to each other");
+    db.file("job/nightly.toml", job);
+    let json = run(&db, "").succeeds().counts("rows_inserted", 3).json();
+    assert_eq!(
+        [0, 1, 2].map(|load| json["loads"][load]["table"].clone()),
+        ["public.routes", "public.stops", "public.calls"]
+    );
+}
+
+#[test]
+fn the_command_line_wins_over_the_job_s_url() {
+    let db = transit("", "");
+    let job = db.folder.read("job/nightly.toml");
+    let (name, role) = (db.value("select current_database()"), db.value("select current_user"));
+    db.file(
+        "job/nightly.toml",
+        format!("[connection]\ndbname = 'postgresql://nobody@%2Fnowhere/{name}'\n{job}"),
+    );
+    run(&db, &format!("-h 127.0.0.1 -U {role}")).succeeds().counts("rows_inserted", 2);
+    db.pghaul("run postgresql://u:hunter2@127.0.0.1/db").run().exits(1).never_says("hunter2");
+}
+
+#[test]
+fn every_table_keeps_its_series_whatever_fails() {
+    let db = transit("", "");
+    for (flags, code) in [("--dry-run", 0), ("-h /nowhere", 2)] {
+        run(&db, &format!("--metrics-file m.prom {flags}")).exits(code);
+        let metrics = db.folder.read("m.prom");
+        for table in ["stops", "routes"] {
+            assert!(
+                metrics.contains(&format!("pghaul_exit_code{{table=\"{table}\"}} {code}\n")),
+                "{metrics}"
+            );
+            assert!(metrics.contains(&format!("pghaul_rows_inserted{{table=\"{table}\"}} 0\n")), "{metrics}");
+        }
+    }
+    std::os::unix::fs::symlink("m.prom", db.folder.path().join("link.prom")).unwrap();
+    db.pghaul("load a.csv -t stops --no-such-flag --metrics-file link.prom").run().exits(1);
+    assert!(db.folder.read("m.prom").contains("pghaul_success{table=\"stops\"} 0\n"));
+    db.pghaul("run --metrics-file job/nightly.toml").run().exits(1);
+    assert!(db.folder.read("job/nightly.toml").contains("[[load]]"));
+}
+
+#[test]
 fn a_mistake_in_the_file_is_refused_with_its_line() {
     for (top, defaults, message) in [
         ("atomc = true", "", "line 1: unknown field `atomc`"),
         ("", "max-reject = 1", "line 4: unknown key max-reject"),
         ("", "mode = 'merge'", "line 4: invalid value 'merge'"),
+        ("", "mode = 'merge'", "possible values: append"),
+        ("", "jobs = 0", "a whole number, from 1"),
+        ("[connection]\npassword = 'hunter2'", "", "PGPASSWORD"),
         ("", "strict = 'yes'", "line 4: strict is true or false"),
         ("", "comment = '${UNSET}'", "line 4: the variable UNSET is not set"),
         ("", "where = 'name = ${WHO}'", "line 4: the value of WHO is not one word"),

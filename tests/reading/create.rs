@@ -100,3 +100,13 @@ fn a_killed_load_is_finished_by_the_same_command() {
     db.pghaul("load t.csv -t t --create --key id -j 2").run().succeeds();
     assert_eq!((tables(&db), db.count("t")), (vec!["t".to_owned()], 20_000));
 }
+
+#[test]
+fn a_marker_that_makes_a_column_text_is_named() {
+    let db = Db::new();
+    let outcome = db.pghaul("load - -t t --create").stdin("year,country\n2013,NA\nNA,DE\n").run().succeeds();
+    outcome
+        .says("year is text only because of NA; with --null NA, it would be bigint")
+        .never_says("country is");
+    assert_eq!(db.rows("table t"), ["2013|NA", "NA|DE"]);
+}

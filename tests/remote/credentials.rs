@@ -48,6 +48,19 @@ fn aws_variables_win_over_profiles_which_give_keys_region_and_endpoint() {
 }
 
 #[test]
+fn a_line_end_after_a_key_is_no_part_of_it() {
+    let (db, store) = with_object();
+    signs_with(
+        &store,
+        store
+            .load(&db, &store.urls("a.csv")[0])
+            .env("AWS_ACCESS_KEY_ID", "from-a-file\n")
+            .env("AWS_SECRET_ACCESS_KEY", "dummy\n"),
+        &["=from-a-file/"],
+    );
+}
+
+#[test]
 fn a_profile_may_get_its_credentials_from_a_program() {
     let (db, store) = with_object();
     let printed = r#"{"Version":1,"AccessKeyId":"KEY'$(wc -l <runs | tr -d ' ')'","SecretAccessKey":"s","Expiration":"2020-01-01T00:00:00Z"}"#;

@@ -43,3 +43,20 @@ fn a_role_that_may_not_analyze_gets_the_statement() {
     load_as(&db, &role, &big_csv("id", |n| n.to_string()), "").succeeds().says("ANALYZE ");
     assert!(!is_analyzed(&db));
 }
+
+#[test]
+fn partitions_are_analyzed_side_by_side_and_their_parents_too() {
+    let db = Db::new();
+    db.exec(
+        "create table t (id int, note text) partition by hash (id);
+         create table a partition of t for values with (modulus 2, remainder 0) partition by range (id);
+         create table a1 partition of a for values from (0) to (500);
+         create table a2 partition of a default;
+         create table b partition of t for values with (modulus 2, remainder 1)",
+    );
+    db.file("t.csv", (0..3000).fold("id,note\n".to_owned(), |csv, id| csv + &format!("{id},{id:0999}\n")));
+    db.pghaul("load t.csv -t t -j 3").run().succeeds().never_says("ANALYZE");
+    let analyzed =
+        db.rows("select tablename from pg_stats where schemaname = 'public' and attname = 'id' order by 1");
+    assert_eq!(analyzed, ["a", "a1", "a2", "b", "t"]);
+}

@@ -294,6 +294,7 @@ impl<'a> Detector<'a> {
             is_row: header_line.is_some() && self.options.columns.is_empty() && !self.options.header,
             line: header_line.map_or(self.start.1, |line| line.number),
             types: None,
+            folder_fields: Vec::new(),
             findings,
             dialect: format!("{} between fields, {quotes}, {position}", dialect.delimiter_name()),
             preamble: header_line

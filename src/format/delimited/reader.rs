@@ -46,6 +46,10 @@ impl Reader {
             record_limit: options.record_limit(),
         };
         window.fill(CHUNK_BYTES)?;
+        // Hive and Athena give their files no extension. The last byte starts the first page's header.
+        if window.unread().starts_with(b"PAR1\x15") {
+            return Err(Error::refused("it is a Parquet file").with_hint("pass --format parquet"));
+        }
         let given = Dialect::given(format, options, input.extension().as_deref(), window.unread())?;
         window.skip_lines(options.skip_lines.unwrap_or(0), &given)?;
         window.skip_comments(&given)?;

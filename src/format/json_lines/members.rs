@@ -98,6 +98,14 @@ pub fn syntax_error(text: &[u8]) -> Error {
         Err(cause) if cause.is_eof() => {
             Error::bad_data("the line ends inside a JSON object").with_hint(RESHAPE)
         }
+        Err(cause)
+            if FLOAT_WORDS.iter().any(|word| {
+                text.get(cause.column().saturating_sub(1)..).is_some_and(|rest| rest.starts_with(word))
+            }) =>
+        {
+            Error::bad_data("an object or an array holds NaN or Infinity, which JSON doesn't have")
+                .with_hint("have the program that writes the file put null or a string there")
+        }
         Err(cause) => {
             let cause = cause.to_string().replace("at line 1 column", "at byte");
             Error::bad_data(format!("the line is not valid JSON: {cause}"))

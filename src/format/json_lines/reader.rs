@@ -45,6 +45,7 @@ impl Reader {
             is_row: false,
             line: sample.first_line.max(1),
             types: None,
+            folder_fields: Vec::new(),
             findings: Vec::new(),
             dialect: "JSON Lines".to_owned(),
             preamble: Vec::new(),

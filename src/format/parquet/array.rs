@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::kind::Kind;
 use super::leaf::Leaf;
 use super::schema::{Levels, Node, Shape};
-use crate::format::{Element, Elements, Value};
+use crate::format::{Element, Elements, Short, Value};
 
 /// A leaf column as it is stored: two levels for each entry, and values for the entries that have one.
 /// A column that can't be null or can't repeat has no such levels.
@@ -63,6 +64,36 @@ impl Lists {
     }
 }
 
+pub struct Shorts<'a> {
+    is_null: &'a [bool],
+    leaf: Option<&'a Leaf>,
+    rows: Range<usize>,
+}
+
+impl<'a> Shorts<'a> {
+    #[inline(always)]
+    pub fn new(array: Option<&'a Array>, rows: Range<usize>) -> Self {
+        match array {
+            Some(Array { is_null, data: Data::Leaf(leaf) }) => Self { is_null, leaf: Some(leaf), rows },
+            _ => Self { is_null: &[], leaf: None, rows },
+        }
+    }
+}
+
+impl<'a> Iterator for Shorts<'a> {
+    type Item = Short<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Short<'a>> {
+        let index = self.rows.next()?;
+        Some(match self.leaf {
+            _ if self.is_null.get(index) == Some(&true) => Short::Null,
+            Some(leaf) => leaf.short(index),
+            None => Short::Other,
+        })
+    }
+}
+
 impl Array {
     /// Takes the values out of the node's leaves. `None` unless there are `count` of them.
     pub fn assemble(node: &Node, count: usize, leaves: &mut [Entries]) -> Option<Self> {
@@ -79,8 +110,7 @@ impl Array {
             _ if found != count => return None,
             Shape::Leaf(kind) => {
                 let (words, bytes) = (std::mem::take(&mut entries.words), std::mem::take(&mut entries.bytes));
-                let is_ascii = bytes.is_ascii() && memchr::memchr(0, &bytes).is_none();
-                Data::Leaf(Leaf { kind: *kind, words: spaced(words, count, &is_null)?, bytes, is_ascii })
+                Data::Leaf(Leaf::new(*kind, spaced(words, count, &is_null)?, bytes))
             }
             Shape::List(element) => Data::List(lists(levels, element, leaves)?),
             Shape::Map(entry) => Data::Map(lists(levels, entry, leaves)?),
@@ -93,30 +123,82 @@ impl Array {
         Some(Self { is_null, data })
     }
 
+    /// One text, or NULL, `count` times over.
+    pub fn repeated(value: Option<&[u8]>, count: usize) -> Self {
+        let text = value.unwrap_or_default();
+        let ends = (1..=count).map(|texts| (texts * text.len()) as i64).collect();
+        Self {
+            is_null: vec![value.is_none(); count],
+            data: Data::Leaf(Leaf::new(Kind::Text, ends, text.repeat(count))),
+        }
+    }
+
     #[inline(always)]
     pub fn is_null(&self, index: usize) -> bool {
         self.is_null.get(index).is_some_and(|is_null| *is_null)
     }
 
     /// Appends bytes that tell this value from any other of its field.
-    pub fn push_identity(&self, index: usize, out: &mut Vec<u8>) {
-        out.push(self.is_null(index).into());
+    fn push_identity(&self, index: usize, out: &mut Vec<u8>) {
         match &self.data {
-            _ if self.is_null(index) => {}
-            Data::Leaf(leaf) if !leaf.kind.is_bytes() => {
-                out.extend_from_slice(&leaf.word(index).to_le_bytes())
-            }
-            Data::Leaf(leaf) => {
-                out.extend_from_slice(&(leaf.slice(index).len() as u32).to_le_bytes());
-                out.extend_from_slice(leaf.slice(index));
-            }
+            _ if self.is_null(index) => return out.push(1),
+            Data::Leaf(leaf) if leaf.kind.is_bytes() => return push_bytes(leaf, index, out),
+            Data::Leaf(leaf) => return push_word(leaf.word(index), out),
+            _ => out.push(0),
+        }
+        match &self.data {
             Data::List(lists) | Data::Map(lists) => {
                 out.extend_from_slice(&(lists.range(index).len() as u64).to_le_bytes());
                 lists.range(index).for_each(|at| lists.elements.push_identity(at, out));
             }
             Data::Struct(_, fields) => fields.iter().for_each(|field| field.push_identity(index, out)),
-            Data::Variant => {}
+            Data::Leaf(_) | Data::Variant => {}
         }
+    }
+}
+
+/// Appends the identity of each row's values. The journal holds hashes of these bytes, so they never change.
+pub fn push_identities(fields: &[Array], rows: Range<usize>, out: &mut Vec<u8>) {
+    /// What is the same for all rows is decided once.
+    enum Field<'a> {
+        Words(&'a [i64]),
+        Bytes(&'a Leaf),
+        Any(&'a Array),
+    }
+    let fields: Vec<Field> = fields
+        .iter()
+        .map(|array| match &array.data {
+            Data::Leaf(leaf) if array.is_null.is_empty() && leaf.kind.is_bytes() => Field::Bytes(leaf),
+            Data::Leaf(leaf) if array.is_null.is_empty() => Field::Words(&leaf.words),
+            _ => Field::Any(array),
+        })
+        .collect();
+    for index in rows {
+        for field in &fields {
+            match field {
+                Field::Words(words) => push_word(words.get(index).copied().unwrap_or(0), out),
+                Field::Bytes(leaf) => push_bytes(leaf, index, out),
+                Field::Any(array) => array.push_identity(index, out),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn push_word(word: i64, out: &mut Vec<u8>) {
+    let mut identity = [0; 9];
+    identity[1..].copy_from_slice(&word.to_le_bytes());
+    out.extend_from_slice(&identity);
+}
+
+#[inline(always)]
+fn push_bytes(leaf: &Leaf, index: usize, out: &mut Vec<u8>) {
+    let (bytes, mut head) = (leaf.slice(index), [0; 5]);
+    head[1..].copy_from_slice(&(bytes.len() as u32).to_le_bytes());
+    out.extend_from_slice(&head);
+    match bytes {
+        [byte] => out.push(*byte),
+        _ => out.extend_from_slice(bytes),
     }
 }
 
@@ -158,4 +240,26 @@ fn spaced(words: Vec<i64>, count: usize, is_null: &[bool]) -> Option<Vec<i64>> {
         Some(latest)
     };
     is_null.iter().map(|&is_null| next(is_null)).collect::<Option<Vec<_>>>().filter(|all| all.len() == count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identities_are_those_of_journal_format_1() {
+        let plain = |kind, words: &[i64], bytes: &[u8]| Array {
+            is_null: Vec::new(),
+            data: Data::Leaf(Leaf::new(kind, words.into(), bytes.into())),
+        };
+        let fields = [
+            plain(Kind::Date, &[258], b""),
+            plain(Kind::Text, &[2], b"ab"),
+            Array::repeated(Some(b"c"), 1),
+            Array::repeated(None, 1),
+        ];
+        let mut identity = Vec::new();
+        push_identities(&fields, 0..1, &mut identity);
+        assert_eq!(identity, b"\0\x02\x01\0\0\0\0\0\0\0\x02\0\0\0ab\0\x01\0\0\0c\x01");
+    }
 }

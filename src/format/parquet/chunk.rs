@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::array::{Array, Data};
+use super::array::{Data, Shorts, push_identities};
 use super::group::Batch;
 use super::text;
 use crate::format::{BLOCK_RECORDS, Block, Element, Elements, Extent, Record, Short, Sink, Value};
@@ -28,9 +28,7 @@ impl Chunk {
         self.content.get_or_init(|| {
             let mut content =
                 Vec::with_capacity(self.extent.bytes + self.rows.len() * self.batch.fields.len());
-            for index in self.rows.clone() {
-                self.batch.fields.iter().for_each(|field| field.push_identity(index, &mut content));
-            }
+            push_identities(&self.batch.fields[..self.batch.stored_fields], self.rows.clone(), &mut content);
             content
         })
     }
@@ -66,15 +64,7 @@ impl Block for Rows<'_> {
 
     #[inline(always)]
     fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
-        let array = self.batch.fields.get(field);
-        self.rows.clone().map(
-            #[inline(always)]
-            move |index| match array {
-                Some(array) if array.is_null(index) => Short::Null,
-                Some(Array { data: Data::Leaf(leaf), .. }) => leaf.short(index),
-                _ => Short::Other,
-            },
-        )
+        Shorts::new(self.batch.fields.get(field), self.rows.clone())
     }
 }
 
@@ -137,6 +127,11 @@ impl Record for Row<'_> {
                     if let Err(why) = text::push(array, self.index, out) {
                         out.truncate(start);
                         out.extend_from_slice(format!("(the value {why})").as_bytes());
+                    }
+                    if self.batch.has_decimal_comma
+                        && matches!(&array.data, Data::Leaf(leaf) if leaf.kind.has_fractions())
+                    {
+                        out[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|point| *point = b',');
                     }
                     if out[start..].iter().any(|byte| b",\"\n\r".contains(byte)) {
                         let text = out.split_off(start);

@@ -10,10 +10,11 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::array::{Array, Entries};
 use super::bounds::{Allowance, Pages};
+use super::dictionary::Indexed;
 use super::schema::Node;
 use super::storage::Window;
 use super::{damaged, guarded};
-use crate::format::CHUNK_BYTES;
+use crate::format::{CHUNK_BYTES, PADDED_BYTES};
 use crate::model::{Error, Result};
 
 /// The size of rows shows only once they are decoded, so batches start small, and grow by steps.
@@ -30,18 +31,30 @@ pub struct File {
     pub is_remote: bool,
     pub metadata: ParquetMetaData,
     pub fields: Vec<Node>,
+    /// Of the further fields that the file's folders give.
+    pub folder_values: Vec<Option<Vec<u8>>>,
+    /// Rejected rows will be read with `--decimal comma`.
+    pub has_decimal_comma: bool,
     pub record_limit: usize,
 }
 
 pub struct Batch {
     pub fields: Vec<Array>,
+    /// How many of them are in the file itself.
+    pub stored_fields: usize,
+    pub has_decimal_comma: bool,
     pub rows: usize,
     pub bytes: usize,
 }
 
+enum Column {
+    Values(ColumnReader),
+    Indexed(Indexed),
+}
+
 pub struct Group<'a> {
     file: &'a File,
-    columns: Vec<ColumnReader>,
+    columns: Vec<Column>,
     allowance: Arc<Allowance>,
     rows_left: usize,
     batch_rows: usize,
@@ -65,8 +78,11 @@ impl<'a> Group<'a> {
                     allowance: allowance.clone(),
                     is_repeated: column.column_descr().max_rep_level() > 0,
                 });
-                let pages = SerializedPageReader::new(bytes, column, rows, None)?;
-                Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
+                let pages = Box::new(SerializedPageReader::new(bytes, column, rows, None)?);
+                Ok(match Indexed::fits(column) {
+                    true => Column::Indexed(Indexed::new(column.column_descr(), pages)?),
+                    false => Column::Values(get_column_reader(column.column_descr_ptr(), pages)),
+                })
             });
             columns.collect()
         })?;
@@ -85,21 +101,32 @@ impl<'a> Group<'a> {
             guarded(|| self.columns.iter_mut().map(|it| read(it, rows, limit, &self.allowance)).collect())?;
         let bytes: usize = leaves.iter().map(Entries::size).sum();
         let fields = self.file.fields.iter().map(|field| Array::assemble(field, rows, &mut leaves));
-        let fields = fields.collect::<Option<_>>().ok_or_else(|| damaged("its columns differ in length"))?;
+        let mut fields: Vec<Array> =
+            fields.collect::<Option<_>>().ok_or_else(|| damaged("its columns differ in length"))?;
+        let (stored_fields, has_decimal_comma) = (fields.len(), self.file.has_decimal_comma);
+        fields.extend(self.file.folder_values.iter().map(|value| Array::repeated(value.as_deref(), rows)));
         self.rows_left -= rows;
         self.batch_rows =
             (rows * CHUNK_BYTES / bytes.max(1)).clamp(1, MAX_BATCH_ROWS.min(rows * BATCH_GROWTH));
-        Ok(Some(Batch { fields, rows, bytes }))
+        Ok(Some(Batch { fields, stored_fields, has_decimal_comma, rows, bytes }))
     }
 }
 
 fn read(
-    column: &mut ColumnReader,
+    column: &mut Column,
     rows: usize,
     limit: usize,
     allowance: &Allowance,
 ) -> Result<Entries, ParquetError> {
     allowance.renew();
+    let column = match column {
+        Column::Values(column) => column,
+        Column::Indexed(Indexed { indexes, dictionary }) => {
+            let (entries, indexes) = read_entries(indexes, rows)?;
+            let Some(dictionary) = dictionary.get() else { return Ok(entries) };
+            return with_bytes(entries, indexes.iter().map(|index| dictionary.get(*index)), limit, allowance);
+        }
+    };
     match column {
         ColumnReader::BoolColumnReader(column) => read_numbers(column, rows, i64::from),
         ColumnReader::Int32ColumnReader(column) => read_numbers(column, rows, i64::from),
@@ -123,26 +150,39 @@ fn read_numbers<T: DataType>(
     Ok(Entries { words: values.into_iter().map(word).collect(), ..entries })
 }
 
-/// Copies the values, which frees their page, and keeps its reference count on one thread.
 fn read_bytes<T: DataType>(
     column: &mut ColumnReaderImpl<T>,
     rows: usize,
     limit: usize,
     allowance: &Allowance,
 ) -> Result<Entries, ParquetError> {
-    let (mut entries, values) = read_entries(column, rows)?;
-    let lengths = || values.iter().map(|value| value.as_bytes().len());
-    if lengths().any(|length| length > limit) {
+    let (entries, values) = read_entries(column, rows)?;
+    with_bytes(entries, values.iter().map(AsBytes::as_bytes), limit, allowance)
+}
+
+/// Copies the values, which frees their page, and keeps its reference count on one thread.
+fn with_bytes<'a>(
+    mut entries: Entries,
+    values: impl Iterator<Item = &'a [u8]> + Clone,
+    limit: usize,
+    allowance: &Allowance,
+) -> Result<Entries, ParquetError> {
+    let (longest, total) = values
+        .clone()
+        .fold((0, 0), |(longest, total), value| (value.len().max(longest), total + value.len()));
+    if longest > limit {
         let limit = bytesize::ByteSize(limit as u64).display().si();
         let error = Error::bad_data(format!("a value is larger than the limit of {limit}"));
         return Err(std::io::Error::from(error.with_hint("raise --max-record-size")).into());
     }
     // A dictionary lets a small page stand for a large value many times over.
-    let total: usize = lengths().sum();
     allowance.check(total as u64)?;
-    entries.bytes.reserve_exact(total);
-    entries.words.extend(values.iter().map(|value| {
-        entries.bytes.extend_from_slice(value.as_bytes());
+    entries.bytes.reserve_exact(total + PADDED_BYTES);
+    entries.words.extend(values.map(|value| {
+        match value {
+            [byte] => entries.bytes.push(*byte),
+            _ => entries.bytes.extend_from_slice(value),
+        }
         entries.bytes.len() as i64
     }));
     Ok(entries)

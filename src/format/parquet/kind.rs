@@ -44,6 +44,8 @@ pub enum Kind {
     Json,
     Uuid,
     Bytes,
+    /// The writer saw no value to take a type from.
+    Null,
     /// A decimal of more digits than any writer uses.
     Unsupported,
 }
@@ -65,6 +67,7 @@ impl Kind {
             Some(LogicalType::Timestamp(time)) => {
                 return Self::Timestamp { unit: nanos(&time.unit), is_utc: time.is_adjusted_to_u_t_c };
             }
+            Some(LogicalType::Unknown) => return Self::Null,
             Some(LogicalType::Uuid) => return Self::Uuid,
             Some(LogicalType::Float16) => return Self::Float2,
             _ => {}
@@ -102,6 +105,10 @@ impl Kind {
     #[inline(always)]
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Json)
+    }
+
+    pub fn has_fractions(self) -> bool {
+        matches!(self, Self::Float2 | Self::Float4 | Self::Float8 | Self::Decimal { .. })
     }
 
     /// Whether values are stored as bytes, and not as numbers.
@@ -145,7 +152,7 @@ impl Kind {
                 (ColumnType::TimestampTz { precision: None }, "timestamptz", 1184)
             }
             Self::Interval => (ColumnType::Interval { typmod: -1 }, "interval", 1186),
-            Self::Text => (ColumnType::Text { max_chars: None }, "text", 25),
+            Self::Text | Self::Null => (ColumnType::Text { max_chars: None }, "text", 25),
             Self::Json => (ColumnType::Jsonb, "jsonb", 3802),
             Self::Uuid => (ColumnType::Uuid, "uuid", 2950),
             Self::Bytes => (ColumnType::Bytea, "bytea", 17),

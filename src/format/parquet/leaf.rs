@@ -1,7 +1,7 @@
 //! The decoded values of one leaf column.
 
 use super::kind::Kind;
-use crate::format::{Element, Short, Value};
+use crate::format::{Element, PADDED_BYTES, Short, Value};
 
 /// DuckDB and Arrow write the largest numbers for the infinities, which only text can spell.
 pub const INFINITE_DATE: i64 = i32::MAX as i64;
@@ -16,10 +16,18 @@ pub struct Leaf {
     pub words: Vec<i64>,
     pub bytes: Vec<u8>,
     /// The bytes are known to be text, wherever they are cut.
-    pub is_ascii: bool,
+    is_ascii: bool,
 }
 
 impl Leaf {
+    pub fn new(kind: Kind, words: Vec<i64>, mut bytes: Vec<u8>) -> Self {
+        let is_ascii = bytes.is_ascii() && memchr::memchr(0, &bytes).is_none();
+        if kind.is_text() {
+            bytes.extend_from_slice(&[0; PADDED_BYTES]);
+        }
+        Self { kind, words, bytes, is_ascii }
+    }
+
     #[inline(always)]
     pub fn word(&self, index: usize) -> i64 {
         self.words.get(index).copied().unwrap_or(0)
@@ -45,38 +53,46 @@ impl Leaf {
 
     #[inline(always)]
     pub fn short(&self, index: usize) -> Short<'_> {
-        if self.kind.is_text() {
+        if self.kind.is_text() && self.is_ascii {
             let (start, end) = (self.word(index.wrapping_sub(1)) as usize, self.word(index) as usize);
-            return if self.is_ascii {
-                Short::text_at(&self.bytes, start, end.wrapping_sub(start))
-            } else {
-                Short::Other
-            };
+            return Short::text_at(&self.bytes, start, end.wrapping_sub(start));
         }
-        match self.element(index) {
-            Element::Typed(value) => Short::Typed(value),
-            _ => Short::Other,
-        }
+        self.value(index).map_or(Short::Other, Short::Typed)
     }
 
     #[inline(always)]
     pub fn element(&self, index: usize) -> Element<'_> {
+        match self.kind.is_text() {
+            true => self.text(index).map_or(Element::Typed(Value::Spelled), Element::Text),
+            false => Element::Typed(self.value(index).unwrap_or(Value::Spelled)),
+        }
+    }
+
+    /// `None` for one that only its text can give.
+    #[inline(always)]
+    fn value(&self, index: usize) -> Option<Value<'_>> {
         let word = self.word(index);
-        let value = match self.kind {
-            Kind::Text | Kind::Json => {
-                return self.text(index).map_or(Element::Typed(Value::Spelled), Element::Text);
-            }
-            Kind::Bool => Some(Value::Bool(word != 0)),
+        match self.kind {
             Kind::Signed { .. } => Some(Value::Integer(word)),
+            Kind::Float8 => Some(Value::Float8(f64::from_bits(word as u64))),
+            Kind::Decimal { scale, is_bytes: false, .. } => Some(Value::Decimal { unscaled: word, scale }),
+            Kind::Date => (word.unsigned_abs() < INFINITE_DATE as u64).then_some(Value::Date(word as i32)),
+            _ => self.rarer_value(index),
+        }
+    }
+
+    /// Apart, so that the encoders' loops stay small.
+    #[inline(never)]
+    fn rarer_value(&self, index: usize) -> Option<Value<'_>> {
+        let word = self.word(index);
+        match self.kind {
+            Kind::Bool => Some(Value::Bool(word != 0)),
             Kind::Unsigned { bits } => self.unsigned(index, bits).try_into().ok().map(Value::Integer),
             Kind::Float2 => Some(Value::Float4(self.float2(index))),
             Kind::Float4 => Some(Value::Float4(f32::from_bits(word as u32))),
-            Kind::Float8 => Some(Value::Float8(f64::from_bits(word as u64))),
-            Kind::Decimal { scale, is_bytes, .. } => {
-                let unscaled = if is_bytes { small_decimal(self.slice(index)) } else { Some(word) };
-                unscaled.map(|unscaled| Value::Decimal { unscaled, scale })
+            Kind::Decimal { scale, .. } => {
+                small_decimal(self.slice(index)).map(|unscaled| Value::Decimal { unscaled, scale })
             }
-            Kind::Date => (word.unsigned_abs() < INFINITE_DATE as u64).then_some(Value::Date(word as i32)),
             Kind::Time { unit, is_utc } => {
                 exact_micros(word, unit).map(|micros| Value::Time { micros, is_utc })
             }
@@ -86,9 +102,8 @@ impl Leaf {
             Kind::Int96 => self.int96_micros(index).map(|micros| Value::Timestamp { micros, is_utc: true }),
             Kind::Uuid => self.slice(index).try_into().ok().map(Value::Uuid),
             Kind::Bytes => Some(Value::Bytes(self.slice(index))),
-            Kind::Interval | Kind::Unsupported => None,
-        };
-        Element::Typed(value.unwrap_or(Value::Spelled))
+            _ => None,
+        }
     }
 
     #[inline]

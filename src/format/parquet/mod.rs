@@ -8,6 +8,7 @@
 mod array;
 mod bounds;
 mod chunk;
+mod dictionary;
 mod group;
 mod kind;
 mod lanes;

@@ -9,9 +9,9 @@ use super::group::{Batch, File, Group};
 use super::lanes::Lanes;
 use super::storage::Window;
 use super::{bounds, damaged, guarded, schema};
-use crate::format::{Header, MAX_FIELDS, Sink};
+use crate::format::{Evidence, Header, MAX_FIELDS, Sink, folder_fields, name_key};
 use crate::model::{Error, InputName, Result, counted};
-use crate::options::ReadingOptions;
+use crate::options::{DecimalMark, ReadingOptions};
 use crate::unpack::Input;
 
 pub struct Reader {
@@ -27,13 +27,13 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn open(input: &Input, options: &ReadingOptions) -> Result<Self> {
+    pub fn open(input: &Input, options: &ReadingOptions, evidence: &Evidence) -> Result<Self> {
         let bytes = Window::whole(input.random_access()?);
         check_ending(&bytes)?;
         bounds::check_depth(&footer(&bytes)?)?;
         let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&bytes.until(u64::MAX)))?;
         let (own_names, fields) = schema::fields(metadata.file_metadata().schema_descr())?;
-        let names = if options.columns.is_empty() { own_names } else { options.columns.clone() };
+        let mut names = if options.columns.is_empty() { own_names } else { options.columns.clone() };
         let found = counted(fields.len() as u64, "field");
         if names.len() != fields.len() {
             return Err(Error::refused(format!("the file has {found}, but --columns names {}", names.len())));
@@ -43,17 +43,24 @@ impl Reader {
                 "the file has {found}; from 1 to {MAX_FIELDS} are supported"
             )));
         }
+        let mut types: Vec<_> = fields.iter().zip(&names).map(|(field, name)| field.column(name)).collect();
+        let mut from_folders = folder_fields(input, options, evidence);
+        from_folders.retain(|field| names.iter().all(|own| name_key(own) != name_key(&field.name)));
+        names.extend(from_folders.iter().map(|field| field.name.clone()));
+        types.resize(names.len(), None);
+        let spooled = "a server that sends no ranges, so the file goes through a temporary copy";
         let mut preamble = Vec::new();
         for (field, name) in names.iter().enumerate() {
             push_csv_field(name.as_bytes(), &mut preamble);
             preamble.push(if field + 1 < names.len() { b',' } else { b'\n' });
         }
         let header = Header {
-            types: Some(fields.iter().zip(&names).map(|(field, name)| field.column(name)).collect()),
+            types: Some(types),
+            folder_fields: from_folders.clone(),
             names,
             is_row: false,
             line: 1,
-            findings: Vec::new(),
+            findings: input.lacks_ranges().then(|| spooled.to_owned()).into_iter().collect(),
             dialect: format!("Parquet, {}", counted(metadata.num_row_groups() as u64, "row group")),
             preamble,
             extension: "csv",
@@ -65,6 +72,8 @@ impl Reader {
             is_remote: input.is_remote(),
             metadata,
             fields,
+            folder_values: from_folders.into_iter().map(|field| field.value).collect(),
+            has_decimal_comma: options.decimal == Some(DecimalMark::Comma),
             record_limit: options.record_limit(),
         };
         let (file, name) = (Arc::new(file), input.name().clone());

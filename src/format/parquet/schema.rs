@@ -118,9 +118,12 @@ impl Levels {
 }
 
 impl Node {
-    /// The column that `--create` makes. Lists of lists may be ragged, which an array can't be.
-    pub fn column(&self, name: &str) -> Column {
+    /// The column that `--create` makes, if the file tells. Lists of lists may be ragged, which an
+    /// array can't be.
+    pub fn column(&self, name: &str) -> Option<Column> {
         let (kind, type_sql) = match &self.shape {
+            Shape::Leaf(Kind::Null) => return None,
+            Shape::List(element) if matches!(element.shape, Shape::Leaf(Kind::Null)) => return None,
             Shape::Leaf(kind) => {
                 let (kind, type_sql, _) = kind.column_type();
                 (kind, type_sql)
@@ -131,6 +134,6 @@ impl Node {
             }
             _ => (ColumnType::Jsonb, "jsonb".to_owned()),
         };
-        Column::new(name, kind, type_sql)
+        Some(Column::new(name, kind, type_sql))
     }
 }

@@ -152,6 +152,7 @@ fn push_leaf(leaf: &Leaf, index: usize, out: &mut Vec<u8>) -> Pushed {
             out.resize(start + 2 * bytes.len(), 0);
             let _ = hex::encode_to_slice(bytes, &mut out[start..]);
         }
+        Kind::Null => return Err("stands in a column that is declared to have none"),
         Kind::Unsupported => return Err("is a decimal of more than 255 digits, which is not supported"),
     }
     Ok(())
@@ -165,8 +166,13 @@ fn push_integer(value: impl itoa::Integer, width: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(digits.as_bytes());
 }
 
-/// The shortest text that reads back the same.
-fn push_float(value: impl zmij::Float, out: &mut Vec<u8>) {
+/// The shortest text that reads back the same. A whole number that a `bigint` holds gets all its digits,
+/// since the shortest text of a large one is another integer.
+fn push_float(value: impl zmij::Float + Into<f64>, out: &mut Vec<u8>) {
+    let wide: f64 = value.into();
+    if wide.fract() == 0.0 && wide != 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(&wide) {
+        return push_integer(wide as i64, 1, out);
+    }
     let mut buffer = zmij::Buffer::new();
     let text = match buffer.format(value) {
         "inf" => "Infinity",

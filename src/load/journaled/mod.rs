@@ -2,6 +2,7 @@
 
 mod admission;
 mod batched;
+mod content;
 mod feed;
 mod liveness;
 mod once;

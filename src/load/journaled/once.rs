@@ -1,15 +1,14 @@
-//! `--once`: knows inputs by their unpacked content.
+//! `--once`: skips the inputs whose content has been loaded.
 
-use std::collections::{HashMap, HashSet};
-use std::io::Read;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::format::CHUNK_BYTES;
+use super::content::{self, Known};
 use crate::journal::Journal;
 use crate::load::Run;
-use crate::model::{Error, Result, counted};
+use crate::model::{Result, counted};
 use crate::options::Mode;
 use crate::pg::connect::{Server, Session};
 use crate::pipeline::{Readers, blocking};
@@ -19,29 +18,20 @@ use crate::unpack::Input;
 /// The hash of each input or, for a mode that takes all of them or none, one hash of all.
 pub async fn contents(run: &Run, plan: &Plan) -> Result<Vec<Vec<u8>>> {
     run.reporter.phase("reading the input, for --once", None);
-    let hashes: Vec<_> =
-        plan.readers.inputs.iter().cloned().map(|input| blocking(move || hash(&input))).collect();
+    let identify = |index| {
+        let readers = plan.readers.clone();
+        blocking(move || content::of_input(&readers, index))
+    };
+    let hashes: Vec<_> = (0..plan.readers.inputs.len()).map(identify).collect();
     let hashes: Vec<Vec<u8>> =
         run.interruptible(stream::iter(hashes).buffered(cores().clamp(2, 8)).try_collect()).await?;
     let is_one_set = needs_all(plan) && hashes.len() > 1;
-    Ok(if is_one_set { vec![blake3::hash(&hashes.concat()).as_bytes().to_vec()] } else { hashes })
+    Ok(if is_one_set { vec![content::of_set(&hashes)] } else { hashes })
 }
 
 /// These modes delete what the inputs lack.
 fn needs_all(plan: &Plan) -> bool {
     matches!(plan.options.rows.mode, Mode::Replace | Mode::Sync)
-}
-
-fn hash(input: &Input) -> Result<Vec<u8>> {
-    let (mut stream, mut hasher, mut block) = (input.open()?, blake3::Hasher::new(), Vec::new());
-    loop {
-        block.clear();
-        let read = stream.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut block);
-        if read.map_err(|cause| Error::io("read the input", cause).at(input.name().whole()))? == 0 {
-            return Ok(hasher.finalize().as_bytes().to_vec());
-        }
-        hasher.update(&block);
-    }
 }
 
 /// For a dry run: the plan without the inputs that a real run would skip. `None` if that leaves none.
@@ -60,17 +50,22 @@ pub async fn remainder(
     journals: &[Journal],
     contents: Vec<Vec<u8>>,
 ) -> Result<Option<(Plan, Vec<Vec<u8>>)>> {
-    let mut loaded = HashSet::new();
+    let mut known = Known::default();
+    let hashes: Vec<&[u8]> = contents.iter().map(|content| content::split(content).0).collect();
     for journal in journals.iter().filter(|_| !contents.is_empty()) {
-        loaded.extend(journal.loaded(session, plan.table.oid, &contents).await?);
+        journal.loaded(session, plan.table.oid, &hashes).await?.iter().for_each(|content| known.add(content));
     }
     let inputs = &plan.readers.inputs;
     let (old, new): (Vec<_>, Vec<_>) = match contents.first() {
-        Some(set) if needs_all(plan) => {
-            inputs.iter().map(|input| (input, set)).partition(|_| loaded.contains(set))
-        }
+        Some(set) if needs_all(plan) => inputs.iter().map(|input| (input, set)).partition(|_| known.has(set)),
         // An input that repeats an earlier one of this run is skipped too.
-        _ => inputs.iter().zip(&contents).partition(|(_, content)| !loaded.insert((*content).clone())),
+        _ => inputs.iter().zip(&contents).partition(|(_, content)| {
+            let is_known = known.has(content);
+            if !is_known {
+                known.add(content);
+            }
+            is_known
+        }),
     };
     let Some((first, _)) = old.first() else { return Ok(Some((plan.clone(), contents))) };
     let skipped = match old.len() {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::request::hash_names;
-use crate::format::{Extent, Reader};
+use crate::format::{Extent, Header, Reader};
 use crate::journal::{Committed, Digest, Span};
 use crate::load::{Flow, Run};
 use crate::model::{Counts, Error, InputName, Result};
@@ -167,7 +167,8 @@ struct Check {
 
 impl Check {
     fn new(name: &InputName, reader: &Reader, committed: &Arc<Committed>) -> Self {
-        let header = hash_names(reader.header().names.iter().map(String::as_str));
+        let Header { names, folder_fields, .. } = reader.header();
+        let header = hash_names(names.iter().take(names.len() - folder_fields.len()).map(String::as_str));
         let (name, committed) = (name.clone(), committed.clone());
         Self { name, header, committed, offset: 0, next_span: 0, hasher: None, found: Digest::default() }
     }

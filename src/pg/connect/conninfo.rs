@@ -18,6 +18,12 @@ pub(super) fn parse(text: &str) -> Result<Pairs> {
     }
 }
 
+/// A string that `parse` reads as these settings.
+pub(super) fn write(pairs: &Pairs) -> String {
+    let quoted = |value: &str| value.replace('\\', "\\\\").replace('\'', "\\'");
+    pairs.iter().map(|(keyword, value)| format!("{keyword}='{}' ", quoted(value))).collect()
+}
+
 fn parse_pairs(text: &str) -> Result<Pairs> {
     let malformed = |cause: &str| {
         Error::refused(format!("the connection string {cause}"))

@@ -25,4 +25,4 @@ mod watchdog;
 
 pub use options::ConnectOptions;
 pub use server::Server;
-pub use session::{Session, Setup};
+pub use session::{Session, Setup, milliseconds};

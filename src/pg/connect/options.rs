@@ -1,5 +1,8 @@
 use std::{fmt, io};
 
+use super::conninfo;
+use crate::model::Result;
+
 /// Where and as whom to connect. What is left out comes from the service file, the `PG*` variables
 /// and the password file, as in psql.
 #[derive(clap::Args, Clone, Default)]
@@ -31,6 +34,30 @@ pub struct ConnectOptions {
     /// Shows a prompt and reads a password. Without it, nothing is ever asked.
     #[arg(skip)]
     pub password_prompt: Option<fn(&str) -> io::Result<String>>,
+}
+
+impl ConnectOptions {
+    /// What these options leave open comes from `others`, whose URL or connection string yields too.
+    pub(crate) fn or(mut self, others: Self) -> Result<Self> {
+        if let (None, Some(text)) = (&self.dbname, others.dbname.filter(|text| !text.is_empty())) {
+            let given = [
+                ("host", &self.host),
+                ("hostaddr", &self.host),
+                ("port", &self.port),
+                ("user", &self.username),
+            ];
+            let mut pairs = conninfo::parse(&text)?;
+            pairs.retain(|(keyword, _)| !given.iter().any(|(own, value)| own == keyword && value.is_some()));
+            self.dbname = Some(conninfo::write(&pairs));
+        }
+        Ok(Self {
+            host: self.host.or(others.host),
+            port: self.port.or(others.port),
+            username: self.username.or(others.username),
+            no_password: self.no_password || others.no_password,
+            ..self
+        })
+    }
 }
 
 /// Shows no text: a URL holds a password, in whichever field it was put.

@@ -19,6 +19,11 @@ pub struct Setup {
     pub time_zone: Option<String>,
 }
 
+/// As the server's settings take a time.
+pub fn milliseconds(wait: Duration) -> u128 {
+    wait.as_nanos().div_ceil(1_000_000).min(i32::MAX as u128)
+}
+
 /// A connection on loan from the pool. Unfinished means rolled back: dropped inside a transaction or
 /// a statement, it is closed instead of returned.
 pub struct Session {
@@ -57,7 +62,7 @@ impl Session {
     }
 
     async fn open(&self, isolation: &str, setup: &Setup, query: &str) -> Result<Vec<SimpleQueryMessage>> {
-        let milliseconds = setup.lock_timeout.as_nanos().div_ceil(1_000_000).min(i32::MAX as u128);
+        let milliseconds = milliseconds(setup.lock_timeout);
         let mut sql = format!(
             "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL statement_timeout = 0; \
              SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL lock_timeout = {milliseconds}; "
@@ -79,6 +84,11 @@ impl Session {
 
     pub fn server(&self) -> &Server {
         &self.loan.server
+    }
+
+    /// By the server's latest answer, whoever began it.
+    pub fn is_in_transaction(&self) -> bool {
+        self.loan.traffic.state().in_transaction
     }
 
     /// The server process of the open transaction. It is 0 outside one, and after `begin_snapshot`

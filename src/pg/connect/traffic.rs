@@ -44,7 +44,7 @@ pub(super) struct State {
     /// Why the connection ended, where tokio-postgres would only say that it is closed.
     pub last_words: Option<Error>,
     pub task: Option<AbortHandle>,
-    in_transaction: bool,
+    pub in_transaction: bool,
     copying: bool,
     answers_due: usize,
     write_blocked: bool,

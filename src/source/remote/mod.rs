@@ -48,9 +48,9 @@ fn runtime() -> Result<&'static Runtime> {
     RUNTIME.get_or_init(start).as_ref().map_err(Error::clone)
 }
 
-/// A variable that is set and not empty.
+/// A variable that is set and not empty, without the line end that a secret from a file brings along.
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// The settings of `object_store` that variables with this prefix hold.
