@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -30,8 +30,10 @@ pub fn is_other_file(path: &Path) -> bool {
 
 /// In one step, so that a collector never reads half of it.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if path.exists() && !path.is_file() {
-        return fs::write(path, text);
+    // /dev/stdout may lead to a log.
+    let is_stream = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");
+    if is_stream || path.exists() && !path.is_file() {
+        return File::options().append(true).open(path)?.write_all(text.as_bytes());
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;

@@ -103,7 +103,7 @@ mod tests {
                 let data: Vec<u8> =
                     (0..64).filter_map(|_| random.choice(*b"0000123456789959..-+e ,:/")).collect();
                 let (length, mut short, mut whole) = (random.usize(..19), None, Vec::new());
-                encoder.encode_short(One(Short::text_at(&data, 0, length), &mut short));
+                encoder.encode_short(One(Short::Text(Padded::at(&data, 0, length).unwrap()), &mut short));
                 let expected = encoder.encode(&data[..length], &mut whole).ok().map(|()| whole);
                 assert!(
                     short.is_none() || short == expected,

@@ -116,8 +116,9 @@ pub trait Block {
 
     fn record(&self, row: usize) -> impl Record;
 
-    /// One field of each record.
-    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>>;
+    /// Hands one field of each record to `take`, in order. Unlike an iterator, this lets each form of
+    /// value have its own copy of `take`, with nothing left to decide in it.
+    fn column(&self, field: usize, take: impl FnMut(Short));
 }
 
 /// Takes a chunk's records in order, until it breaks off.

@@ -15,17 +15,6 @@ pub enum Short<'a> {
     Other,
 }
 
-impl<'a> Short<'a> {
-    /// The text of `length` bytes at `start`, if it is short and enough of `data` follows it.
-    #[inline(always)]
-    pub fn text_at(data: &'a [u8], start: usize, length: usize) -> Self {
-        match data.get(start..start.saturating_add(PADDED_BYTES)).and_then(<[u8]>::first_chunk) {
-            Some(bytes) if length <= PADDED_BYTES => Self::Text(Padded { bytes, length }),
-            _ => Self::Other,
-        }
-    }
-}
-
 /// A text with whatever follows it, so that it can be read and copied with no regard for its length.
 #[derive(Clone, Copy)]
 pub struct Padded<'a> {
@@ -34,6 +23,13 @@ pub struct Padded<'a> {
 }
 
 impl<'a> Padded<'a> {
+    /// The text of `length` bytes at `start`, if it is short and enough of `data` follows it.
+    #[inline(always)]
+    pub fn at(data: &'a [u8], start: usize, length: usize) -> Option<Self> {
+        let bytes = data.get(start..start.saturating_add(PADDED_BYTES))?.first_chunk()?;
+        (length <= PADDED_BYTES).then_some(Self { bytes, length })
+    }
+
     #[inline(always)]
     pub fn length(self) -> usize {
         self.length

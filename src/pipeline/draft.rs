@@ -52,10 +52,9 @@ impl Draft {
             *ends = *starts;
             match &shortcut.encoder {
                 Some(encoder) => {
-                    let values = block.column(shortcut.field);
                     encoder.encode_short(Column {
                         shortcut,
-                        values,
+                        block,
                         lines,
                         line_bytes: *line_bytes,
                         ends,
@@ -84,33 +83,42 @@ impl Draft {
     }
 }
 
-struct Column<'a, V> {
+struct Column<'a, B> {
     shortcut: &'a Shortcut,
-    values: V,
+    block: &'a B,
     lines: &'a mut [u8],
     line_bytes: usize,
     ends: &'a mut Offsets,
     gaps: &'a mut u64,
 }
 
-impl<'v, V: Iterator<Item = Short<'v>>> Cells for Column<'_, V> {
+impl<B: Block> Cells for Column<'_, B> {
     #[inline(always)]
-    fn each(mut self, encode: impl Fn(Short, &mut Slot) -> Option<()>) {
-        let places = self.lines.chunks_exact_mut(self.line_bytes).zip(self.ends);
-        for (row, (line, end)) in places.enumerate() {
-            // Not zipped in, or the compiler leaves it as a call for each value.
-            let Some(value) = self.values.next() else { break };
-            let start = usize::from(*end);
-            if let Some(mut slot) =
-                line.get_mut(start..start + SLOT_BYTES).and_then(<[u8]>::first_chunk_mut).map(Slot::new)
-                && self.shortcut.admits(value)
-                && encode(value, &mut slot).is_some()
-            {
-                *end = (start + slot.used()) as u16;
-            } else {
-                std::hint::cold_path();
-                *self.gaps |= 1 << row;
-            }
+    fn each(self, encode: impl Fn(Short, &mut Slot) -> Option<()>) {
+        let Self { shortcut, block, lines, line_bytes, ends, gaps } = self;
+        let (mut places, mut row) = (lines.chunks_exact_mut(line_bytes).zip(ends), 0);
+        block.column(
+            shortcut.field,
+            // Without optimization, each of its hundreds of copies would get stack space of its own.
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |value| {
+                let Some((line, end)) = places.next() else { return };
+                let start = usize::from(*end);
+                if let Some(mut slot) =
+                    line.get_mut(start..start + SLOT_BYTES).and_then(<[u8]>::first_chunk_mut).map(Slot::new)
+                    && shortcut.admits(value)
+                    && encode(value, &mut slot).is_some()
+                {
+                    *end = (start + slot.used()) as u16;
+                } else {
+                    std::hint::cold_path();
+                    *gaps |= 1 << row;
+                }
+                row += 1;
+            },
+        );
+        if row < block.len() {
+            *gaps = u64::MAX;
         }
     }
 }

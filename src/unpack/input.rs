@@ -86,6 +86,7 @@ impl Input {
     }
 
     /// Whether it comes from a server that can send it only from its start.
+    #[cfg(feature = "parquet")]
     pub fn lacks_ranges(&self) -> bool {
         self.is_remote() && matches!(self.object().random_access(), Ok(None))
     }

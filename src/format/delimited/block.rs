@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::dialect::Layout;
 use super::parse::Row;
 use super::scan::{Span, SpanKind};
-use crate::format::{BLOCK_RECORDS, Block, Record, Short, Sink};
+use crate::format::{BLOCK_RECORDS, Block, Padded, Record, Short, Sink};
 
 pub struct Rows<'a> {
     data: &'a [u8],
@@ -64,31 +64,35 @@ impl Block for Rows<'_> {
     }
 
     #[inline(always)]
-    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
+    fn column(&self, field: usize, mut take: impl FnMut(Short)) {
         let (data, dialect) = (self.data, &self.layout.dialect);
         let quote = dialect.quote.map_or(-1, i32::from);
         // Without an escape, only a quoted field is ever rewritten.
         let are_all_plain = !dialect.is_padded && dialect.escape.is_none();
-        let is_plain = move |span: &Span| span.kind == SpanKind::Plain && !dialect.is_padded;
-        self.bounds.chunks_exact(self.stride).zip(&self.records).map(
-            #[inline(always)]
-            move |(bounds, (span, _))| {
-                let (Some(&start), Some(&next)) = (bounds.get(field), bounds.get(field + 1)) else {
-                    return Short::Other;
-                };
-                let (start, length) = (start as usize, next.wrapping_sub(start + 1) as usize);
-                let Short::Text(text) = Short::text_at(data, start, length) else { return Short::Other };
-                match *text.text() {
-                    [first, .., last] if i32::from(first) == quote && last == first && is_plain(span) => {
-                        Short::text_at(data, start + 1, length - 2)
-                    }
-                    [first, ..] if i32::from(first) != quote && (are_all_plain || is_plain(span)) => {
-                        Short::Text(text)
-                    }
-                    [] if !dialect.is_copy_text => Short::Null,
-                    _ => Short::Other,
+        let is_plain = |row: usize| self.records[row].0.kind == SpanKind::Plain && !dialect.is_padded;
+        let Some(bounds) = self.bounds.get(field..).filter(|_| field + 1 < self.stride) else { return };
+        for (row, &[start, next]) in bounds.array_windows().step_by(self.stride).enumerate() {
+            let (start, length) = (start as usize, next.wrapping_sub(start + 1) as usize);
+            let text = match Padded::at(data, start, length) {
+                Some(_) if length == 0 && !dialect.is_copy_text => {
+                    take(Short::Null);
+                    continue;
                 }
-            },
-        )
+                Some(text) if i32::from(text.bytes[0]) != quote && (are_all_plain || is_plain(row)) => {
+                    Some(text)
+                }
+                Some(text)
+                    if matches!(text.text(), [first, .., last] if i32::from(*first) == quote && last == first)
+                        && is_plain(row) =>
+                {
+                    Padded::at(data, start + 1, length - 2)
+                }
+                _ => None,
+            };
+            match text {
+                Some(text) => take(Short::Text(text)),
+                None => take(Short::Other),
+            }
+        }
     }
 }

@@ -41,16 +41,18 @@ impl<B: Block> Block for Inventory<&B> {
     }
 
     #[inline(always)]
-    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
-        let is_key = field == self.key_field;
-        self.inner.column(field).map(
+    fn column(&self, field: usize, mut take: impl FnMut(Short)) {
+        if field == self.key_field {
+            return (0..self.len()).for_each(|_| take(Short::Other));
+        }
+        self.inner.column(
+            field,
             #[inline(always)]
-            move |cell| match cell {
-                _ if is_key => Short::Other,
-                Short::Text(text) if text.length() == 0 => Short::Null,
-                cell => cell,
+            |cell| match cell {
+                Short::Text(text) if text.length() == 0 => take(Short::Null),
+                cell => take(cell),
             },
-        )
+        );
     }
 }
 

@@ -64,36 +64,6 @@ impl Lists {
     }
 }
 
-pub struct Shorts<'a> {
-    is_null: &'a [bool],
-    leaf: Option<&'a Leaf>,
-    rows: Range<usize>,
-}
-
-impl<'a> Shorts<'a> {
-    #[inline(always)]
-    pub fn new(array: Option<&'a Array>, rows: Range<usize>) -> Self {
-        match array {
-            Some(Array { is_null, data: Data::Leaf(leaf) }) => Self { is_null, leaf: Some(leaf), rows },
-            _ => Self { is_null: &[], leaf: None, rows },
-        }
-    }
-}
-
-impl<'a> Iterator for Shorts<'a> {
-    type Item = Short<'a>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Short<'a>> {
-        let index = self.rows.next()?;
-        Some(match self.leaf {
-            _ if self.is_null.get(index) == Some(&true) => Short::Null,
-            Some(leaf) => leaf.short(index),
-            None => Short::Other,
-        })
-    }
-}
-
 impl Array {
     /// Takes the values out of the node's leaves. `None` unless there are `count` of them.
     pub fn assemble(node: &Node, count: usize, leaves: &mut [Entries]) -> Option<Self> {
@@ -130,6 +100,14 @@ impl Array {
         Self {
             is_null: vec![value.is_none(); count],
             data: Data::Leaf(Leaf::new(Kind::Text, ends, text.repeat(count))),
+        }
+    }
+
+    #[inline(always)]
+    pub fn each_short(&self, rows: Range<usize>, mut take: impl FnMut(Short)) {
+        match &self.data {
+            Data::Leaf(leaf) => leaf.each_short(rows, &self.is_null, take),
+            _ => rows.for_each(|_| take(Short::Other)),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::array::{Data, Shorts, push_identities};
+use super::array::{Data, push_identities};
 use super::group::Batch;
 use super::text;
 use crate::format::{BLOCK_RECORDS, Block, Element, Elements, Extent, Record, Short, Sink, Value};
@@ -63,8 +63,10 @@ impl Block for Rows<'_> {
     }
 
     #[inline(always)]
-    fn column(&self, field: usize) -> impl Iterator<Item = Short<'_>> {
-        Shorts::new(self.batch.fields.get(field), self.rows.clone())
+    fn column(&self, field: usize, take: impl FnMut(Short)) {
+        if let Some(array) = self.batch.fields.get(field) {
+            array.each_short(self.rows.clone(), take);
+        }
     }
 }
 

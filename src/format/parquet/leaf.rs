@@ -1,7 +1,9 @@
 //! The decoded values of one leaf column.
 
+use std::ops::Range;
+
 use super::kind::Kind;
-use crate::format::{Element, PADDED_BYTES, Short, Value};
+use crate::format::{Element, PADDED_BYTES, Padded, Short, Value};
 
 /// DuckDB and Arrow write the largest numbers for the infinities, which only text can spell.
 pub const INFINITE_DATE: i64 = i32::MAX as i64;
@@ -51,41 +53,58 @@ impl Leaf {
         }
     }
 
+    /// The commonest kinds have a loop of their own.
     #[inline(always)]
-    pub fn short(&self, index: usize) -> Short<'_> {
-        if self.kind.is_text() && self.is_ascii {
-            let (start, end) = (self.word(index.wrapping_sub(1)) as usize, self.word(index) as usize);
-            return Short::text_at(&self.bytes, start, end.wrapping_sub(start));
+    pub fn each_short(&self, rows: Range<usize>, is_null: &[bool], mut take: impl FnMut(Short)) {
+        macro_rules! each {
+            (|$index:ident| $form:ident, $value:expr) => {
+                for $index in rows {
+                    if is_null.get($index) == Some(&true) {
+                        take(Short::Null);
+                    } else if let Some(value) = $value {
+                        take(Short::$form(value));
+                    } else {
+                        take(Short::Other);
+                    }
+                }
+            };
         }
-        self.value(index).map_or(Short::Other, Short::Typed)
+        match self.kind {
+            Kind::Text if self.is_ascii => each!(|index| Text, {
+                let (start, end) = (self.word(index.wrapping_sub(1)) as usize, self.word(index) as usize);
+                Padded::at(&self.bytes, start, end.wrapping_sub(start))
+            }),
+            kind @ Kind::Signed { .. } => each!(|index| Typed, self.value(kind, index)),
+            Kind::Decimal { precision, scale, is_bytes: false } => {
+                each!(|index| Typed, self.value(Kind::Decimal { precision, scale, is_bytes: false }, index))
+            }
+            Kind::Date => each!(|index| Typed, self.value(Kind::Date, index)),
+            _ => each!(|index| Typed, self.any_value(index)),
+        }
     }
 
     #[inline(always)]
     pub fn element(&self, index: usize) -> Element<'_> {
         match self.kind.is_text() {
             true => self.text(index).map_or(Element::Typed(Value::Spelled), Element::Text),
-            false => Element::Typed(self.value(index).unwrap_or(Value::Spelled)),
+            false => Element::Typed(self.value(self.kind, index).unwrap_or(Value::Spelled)),
         }
     }
 
-    /// `None` for one that only its text can give.
+    #[inline(never)]
+    fn any_value(&self, index: usize) -> Option<Value<'_>> {
+        self.value(self.kind, index)
+    }
+
+    /// `None` for one that only its text can give. `kind` is the leaf's own, for the compiler to see.
     #[inline(always)]
-    fn value(&self, index: usize) -> Option<Value<'_>> {
+    fn value(&self, kind: Kind, index: usize) -> Option<Value<'_>> {
         let word = self.word(index);
-        match self.kind {
+        match kind {
             Kind::Signed { .. } => Some(Value::Integer(word)),
             Kind::Float8 => Some(Value::Float8(f64::from_bits(word as u64))),
             Kind::Decimal { scale, is_bytes: false, .. } => Some(Value::Decimal { unscaled: word, scale }),
             Kind::Date => (word.unsigned_abs() < INFINITE_DATE as u64).then_some(Value::Date(word as i32)),
-            _ => self.rarer_value(index),
-        }
-    }
-
-    /// Apart, so that the encoders' loops stay small.
-    #[inline(never)]
-    fn rarer_value(&self, index: usize) -> Option<Value<'_>> {
-        let word = self.word(index);
-        match self.kind {
             Kind::Bool => Some(Value::Bool(word != 0)),
             Kind::Unsigned { bits } => self.unsigned(index, bits).try_into().ok().map(Value::Integer),
             Kind::Float2 => Some(Value::Float4(self.float2(index))),
@@ -102,7 +121,7 @@ impl Leaf {
             Kind::Int96 => self.int96_micros(index).map(|micros| Value::Timestamp { micros, is_utc: true }),
             Kind::Uuid => self.slice(index).try_into().ok().map(Value::Uuid),
             Kind::Bytes => Some(Value::Bytes(self.slice(index))),
-            _ => None,
+            Kind::Text | Kind::Json | Kind::Interval | Kind::Null | Kind::Unsupported => None,
         }
     }
 
