@@ -50,14 +50,8 @@ fn aws_variables_win_over_profiles_which_give_keys_region_and_endpoint() {
 #[test]
 fn a_line_end_after_a_key_is_no_part_of_it() {
     let (db, store) = with_object();
-    signs_with(
-        &store,
-        store
-            .load(&db, &store.urls("a.csv")[0])
-            .env("AWS_ACCESS_KEY_ID", "from-a-file\n")
-            .env("AWS_SECRET_ACCESS_KEY", "dummy\n"),
-        &["=from-a-file/"],
-    );
+    let load = store.pghaul(&db, "load s3://b/a.csv -t t").env("AWS_ACCESS_KEY_ID", "FILED\n");
+    signs_with(&store, load.env("AWS_SECRET_ACCESS_KEY", "s\n"), &["Credential=FILED/"]);
 }
 
 #[test]
