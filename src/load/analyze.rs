@@ -57,8 +57,8 @@ pub async fn analyze_if_changed(run: &Run, server: &Server, plan: &Plan, changed
     }
 }
 
-/// Before PostgreSQL 18, ANALYZE of a parent goes on to every partition. It skips those that other
-/// connections hold, so these take a share each.
+/// ANALYZE of a parent goes on to every partition, and only PostgreSQL 18 can be told not to. It can
+/// skip those that other connections hold, so these take a share each.
 async fn in_parallel(plan: &Plan, first: &Session) -> Result<()> {
     let query = include_str!("../../sql/load/partitions_to_analyze.sql");
     let (mut parents, mut leaves) = (Vec::new(), Vec::new());
